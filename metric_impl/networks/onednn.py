@@ -1,0 +1,100 @@
+"""Linear layers and convolutions for inference: oneDNN on a CPU, plain PyTorch elsewhere.
+
+PyTorch sends float32 matrix products to MKL, which is slow on AMD processors, and repacks a
+convolution's weights on every call. The operators used here are those that its compiler emits.
+"""
+
+from collections.abc import Callable
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+Activation = Literal["none", "relu", "gelu"]
+_PLAIN: dict[Activation, Callable[[Tensor], Tensor]] = {"none": lambda x: x, "relu": F.relu_, "gelu": F.gelu}
+_AVAILABLE: bool = torch.backends.mkldnn.is_available()
+
+
+def applies(x: Tensor) -> bool:
+    """Setting `torch.backends.mkldnn.enabled` to False selects the plain path on a CPU too."""
+    return x.is_cpu and x.dtype == torch.float32 and _AVAILABLE and bool(torch.backends.mkldnn.enabled)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`, for a matrix (out, in) that is used too few times to be worth packing."""
+    if not applies(x):
+        return F.linear(x, weight, bias)
+    result: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight.contiguous(), bias, "none", [], "")
+    return result
+
+
+class Linear(nn.Module):
+    """activation(x Wᵀ + bias + residual), over the last axis. GELU is the exact form."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None, activation: Activation = "none") -> None:
+        super().__init__()
+        self.weight = nn.Buffer(weight.detach().contiguous())
+        self.bias = None if bias is None else nn.Buffer(bias.detach().contiguous())
+        self.activation = activation
+        self._packed: Tensor | None = None
+
+    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
+        y: Tensor
+        if not applies(x):
+            y = F.linear(x, self.weight, self.bias)
+            return _PLAIN[self.activation](y if residual is None else y + residual)
+        if self._packed is None:
+            self._packed = torch.ops.mkldnn._reorder_linear_weight(self.weight, x.numel() // x.shape[-1])
+        fused = torch.ops.mkldnn._linear_pointwise
+        if residual is not None:
+            return _PLAIN[self.activation](fused.binary(x, residual, self._packed, self.bias, "add"))
+        y = fused(x, self._packed, self.bias, self.activation, [], "none")
+        return y
+
+
+class Conv(nn.Module):
+    """activation(convolution(x) + bias + residual), in two or three dimensions, channels last.
+
+    Padding is with zeros, by default half the kernel. A residual cannot be followed by GELU.
+    """
+
+    def __init__(
+        self,
+        weight: Tensor,
+        bias: Tensor | None = None,
+        activation: Activation = "none",
+        *,
+        stride: int | tuple[int, ...] = 1,
+        padding: tuple[int, ...] | None = None,
+        groups: int = 1,
+    ) -> None:
+        super().__init__()
+        kernel = weight.shape[2:]
+        self.memory_format = torch.channels_last if len(kernel) == 2 else torch.channels_last_3d
+        self.weight = nn.Buffer(weight.detach().contiguous(memory_format=self.memory_format))
+        self.bias = None if bias is None else nn.Buffer(bias.detach().contiguous())
+        self.activation = activation
+        self.stride = (stride,) * len(kernel) if isinstance(stride, int) else stride
+        self.padding = padding or tuple(size // 2 for size in kernel)
+        self.groups = groups
+        self._packed: tuple[torch.Size, Tensor] | None = None
+
+    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
+        x = x.contiguous(memory_format=self.memory_format)
+        if not applies(x):
+            convolve = F.conv2d if x.ndim == 4 else F.conv3d
+            y = convolve(x, self.weight, self.bias, self.stride, self.padding, 1, self.groups)
+            return _PLAIN[self.activation](y if residual is None else y + residual)
+        geometry = (self.padding, self.stride, (1,) * len(self.stride), self.groups)
+        # The best layout depends on the input's size, which changes only between videos.
+        if self._packed is None or self._packed[0] != x.shape:
+            packed = torch.ops.mkldnn._reorder_convolution_weight(self.weight, *geometry, x.shape)
+            self._packed = (x.shape, packed)
+        fused, layer = torch.ops.mkldnn._convolution_pointwise, (self._packed[1], self.bias, *geometry)
+        if residual is None:
+            y = fused(x, *layer, self.activation, [], "none")
+        else:
+            after = None if self.activation == "none" else self.activation
+            y = fused.binary(x, residual, *layer, "add", None, after, [], None)
+        return y

@@ -1,0 +1,51 @@
+import pytest
+import torch
+
+from metric_impl.networks import onednn
+
+pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="PyTorch lacks oneDNN here")
+FUSIONS = [("none", False), ("relu", False), ("gelu", False), ("none", True), ("relu", True)]
+
+
+def assert_paths_agree(monkeypatch, layer, x, with_residual=False):
+    assert onednn.applies(x)
+    inputs = [x, torch.randn(layer(x).shape)] if with_residual else [x]
+    fused = layer(*inputs)
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.backends.mkldnn, "enabled", False)
+        assert not onednn.applies(x)
+        torch.testing.assert_close(fused, layer(*inputs), atol=3e-5, rtol=0)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize(("activation", "with_residual"), FUSIONS)
+def test_linear_agrees_with_the_plain_path(monkeypatch, activation, with_residual):
+    layer = onednn.Linear(torch.randn(24, 17) / 4, torch.randn(24), activation)
+    for x in torch.randn(2, 5, 17), torch.randn(17, 300).T, torch.randn(1, 17):
+        assert_paths_agree(monkeypatch, layer, x, with_residual)
+
+
+def test_unpacked_product_agrees_with_the_plain_path(monkeypatch):
+    weight = torch.randn(17, 24).T
+    assert_paths_agree(monkeypatch, lambda x: onednn.linear(x, weight), torch.randn(3, 5, 17))
+
+
+@pytest.mark.parametrize(("activation", "with_residual"), FUSIONS)
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((12, 8, 3, 3), {}),
+        ((12, 8, 1, 1), {"stride": 2}),
+        ((8, 1, 7, 7), {"groups": 8}),
+        ((12, 8, 3, 3, 3), {"stride": (1, 2, 2), "padding": (0, 1, 1)}),
+    ],
+)
+def test_convolution_agrees_with_the_plain_path(monkeypatch, shape, options, activation, with_residual):
+    layer = onednn.Conv(torch.randn(shape) / 8, torch.randn(shape[0]), activation, **options)
+    for side in 9, 14:
+        x = torch.randn(2, 8, *[side] * (len(shape) - 2))
+        assert_paths_agree(monkeypatch, layer, x, with_residual)
