@@ -1,0 +1,221 @@
+"""The published checkpoints, where they are on this machine, and whether they can be trusted."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from huggingface_hub import constants as hub
+from platformdirs import user_cache_path
+
+from metric_impl.errors import CannotRun, SettingsError
+from metric_impl.files import HashCache, replacing
+
+FOLDER_VARIABLE = "WORLDATLAS_WEIGHTS"
+SAFETENSORS = "model.safetensors"
+MAX_FOLDERS = 50_000
+MAX_HEADER_BYTES = 2**22
+
+
+@dataclass(frozen=True)
+class HubSource:
+    repository: str
+    revision: str
+
+    def __str__(self) -> str:
+        return f"https://huggingface.co/{self.repository}"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    title: str
+    file_names: tuple[str, ...]
+    """As published. The first is the one that we download."""
+    source: HubSource | str
+    megabytes: int
+    licence: str
+    restrictive: bool = False
+    hashes: tuple[str, ...] = ()
+    """SHA-256, in the order of `file_names`."""
+    size: int | None = None
+    """The first file's exact bytes, where known."""
+    companions: tuple[str, ...] = ()
+    """Files that must lie beside it."""
+    landmarks: Mapping[str, list[int]] = field(default_factory=dict)
+    """A `model.safetensors` that has any of these tensors, in this shape, is this checkpoint."""
+
+
+CHECKPOINTS = {
+    "sea_raft": Checkpoint(
+        title="SEA-RAFT (spring-M)",
+        file_names=(SAFETENSORS, "Tartan-C-T-TSKH-spring540x960-M.pth"),
+        source=HubSource(
+            "MemorySlices/Tartan-C-T-TSKH-spring540x960-M", "eb97ef34ba5d856c3fa2cdcd073150c057ac8b69"
+        ),
+        megabytes=79,
+        licence="BSD-3-Clause",
+        hashes=(
+            "cb8cfbf14c5e0f6734b64add383708b7ff68cc6089a0007c67165d4761346102",
+            "adcc169244e99d4e6fe645b60aa8eaf3e4263698a3e870b8fbae618e3d2acc28",
+        ),
+        landmarks={"fnet.conv1.weight": [64, 3, 7, 7], "cnet.conv1.weight": [64, 6, 7, 7]},
+    ),
+    "sam2_base_plus": Checkpoint(
+        title="SAM 2.1 base-plus",
+        file_names=(SAFETENSORS,),
+        source=HubSource("facebook/sam2.1-hiera-base-plus", "b7320756a13354e7530a63935656d35b2f91a290"),
+        megabytes=323,
+        licence="Apache-2.0",
+        hashes=("2012733a0de5d03efd1bba550a2847c4551be9ef2e0d497c83074df66189f780",),
+        size=323_476_296,
+        companions=("config.json",),
+        landmarks={"vision_encoder.backbone.blocks.23.mlp.proj_in.bias": [3584]},
+    ),
+    "sam2_tiny": Checkpoint(
+        title="SAM 2.1 tiny",
+        file_names=(SAFETENSORS,),
+        source=HubSource("facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5"),
+        megabytes=156,
+        licence="Apache-2.0",
+        hashes=("48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",),
+        size=155_908_064,
+        companions=("config.json",),
+        landmarks={"vision_encoder.backbone.blocks.11.mlp.proj_in.bias": [3072]},
+    ),
+    "bootstapir": Checkpoint(
+        title="BootsTAPIR",
+        file_names=("bootstapir_checkpoint_v2.npy",),
+        source="https://storage.googleapis.com/dm-tapnet/bootstap/bootstapir_checkpoint_v2.npy",
+        megabytes=219,
+        licence="Apache-2.0",
+    ),
+    "track_autoencoder": Checkpoint(
+        title="TRAJAN autoencoder",
+        file_names=("track_autoencoder_ckpt.npz",),
+        source="https://storage.googleapis.com/dm-tapnet/trajan/track_autoencoder_ckpt.npz",
+        megabytes=273,
+        licence="Apache-2.0",
+    ),
+    "chronometer": Checkpoint(
+        title="Visual Chronometer",
+        file_names=("vc_common_10_60fps.ckpt",),
+        source=HubSource("xiangbog/Visual_Chronometer", "main"),
+        megabytes=1846,
+        licence=(
+            "No open licence. Its authors limit it to demonstration and leaderboard reproduction. "
+            "Do not redistribute it."
+        ),
+        restrictive=True,
+        size=1_846_470_358,
+    ),
+}
+
+
+@dataclass(frozen=True)
+class WeightFile:
+    path: Path
+    sha256: str
+    published: bool
+    """True for a known hash, our own download from the publisher's address, or a pinned hash."""
+
+
+def checkpoint_named(name: str) -> Checkpoint:
+    if name not in CHECKPOINTS:
+        raise SettingsError(f"There is no checkpoint {name!r}. Choose from: {', '.join(CHECKPOINTS)}.")
+    return CHECKPOINTS[name]
+
+
+def cache_folder() -> Path:
+    return user_cache_path("worldatlas", appauthor=False) / "weights"
+
+
+def locate(name: str) -> WeightFile | None:
+    """The checkpoint's file in the first place that has one. Raises `CannotRun` if that is ambiguous."""
+    checkpoint = checkpoint_named(name)
+    for place in _places(checkpoint):
+        if paths := [path for path in _files_below(place, checkpoint) if _holds(path, checkpoint)]:
+            return _choose(name, paths)
+    return None
+
+
+def provenance(name: str, sha256: str) -> str | None:
+    """Why a file with this hash counts as the publisher's: "known hash", "downloaded" or "pinned"."""
+    if sha256 in CHECKPOINTS[name].hashes:
+        return "known hash"
+    receipt = _receipt(name, sha256)
+    return receipt.read_text(encoding="utf-8") if receipt.is_file() else None
+
+
+def trust(name: str, sha256: str, why: Literal["downloaded", "pinned"]) -> None:
+    try:
+        with replacing(_receipt(name, sha256)) as receipt:
+            receipt.write_text(why, encoding="utf-8")
+    except OSError as error:
+        raise CannotRun(f"Cannot record the hash of {name} in {cache_folder()}: {error}") from error
+
+
+def _receipt(name: str, sha256: str) -> Path:
+    return cache_folder() / "trusted" / f"{name}.{sha256}"
+
+
+def _places(checkpoint: Checkpoint) -> Iterator[Path]:
+    if folder := os.environ.get(FOLDER_VARIABLE):
+        yield Path(folder).expanduser().absolute()
+    if isinstance(checkpoint.source, HubSource):
+        repository = checkpoint.source.repository.replace("/", "--")
+        yield Path(hub.HF_HUB_CACHE, f"models--{repository}", "snapshots")
+    yield cache_folder()
+
+
+def _files_below(root: Path, checkpoint: Checkpoint) -> Iterator[Path]:
+    """Follows symbolic links, entering no folder twice."""
+    entered: set[str] = set()
+    for folder, subfolders, files in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in entered:
+            subfolders.clear()
+            continue
+        entered.add(real)
+        if len(entered) > MAX_FOLDERS:
+            raise CannotRun(
+                f"{root} holds over {MAX_FOLDERS} folders. Point {FOLDER_VARIABLE} at the weights alone."
+            )
+        subfolders.sort()
+        yield from (Path(folder, name) for name in checkpoint.file_names if name in files)
+
+
+def _holds(path: Path, checkpoint: Checkpoint) -> bool:
+    if not all(path.with_name(name).is_file() for name in (path.name, *checkpoint.companions)):
+        return False
+    if path.name != SAFETENSORS:
+        return True
+    shapes = _header_shapes(path)
+    return any(shapes.get(tensor) == shape for tensor, shape in checkpoint.landmarks.items())
+
+
+def _header_shapes(path: Path) -> dict[str, object]:
+    # The library refuses a truncated file; we want it found, so that loading reports the damage.
+    try:
+        with path.open("rb") as file:
+            length = int.from_bytes(file.read(8), "little")
+            header = json.loads(file.read(min(length, MAX_HEADER_BYTES)))
+        return {tensor: entry.get("shape") for tensor, entry in header.items()}
+    except (OSError, ValueError, AttributeError):
+        return {}
+
+
+def _choose(name: str, paths: list[Path]) -> WeightFile:
+    hashes = HashCache(cache_folder() / "hashes.json")
+    try:
+        distinct = {hashes.sha256(path): path for path in reversed(paths)}
+    except OSError as error:
+        raise CannotRun(f"Cannot read the weights of {name}: {error}") from error
+    hashes.save()
+    files = [WeightFile(path, digest, bool(provenance(name, digest))) for digest, path in distinct.items()]
+    best = [file for file in files if file.published] or files
+    if len(best) > 1:
+        listed = ", ".join(sorted(str(file.path) for file in best))
+        raise CannotRun(f"Different files could be {name}: {listed}. Keep one and move the others away.")
+    return best[0]
