@@ -1,0 +1,109 @@
+"""Recognises a container by its first bytes, and checks that the file holds all that it announces.
+
+Decoders stop quietly where a file was cut, and the frame counts and durations in headers are too
+often wrong to tell. The byte lengths of a container's own chunks are exact.
+"""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import BinaryIO
+
+_TRANSPORT_PACKET = 188
+_MATROSKA_SEGMENT = bytes.fromhex("18538067")
+
+
+@dataclass(frozen=True)
+class Container:
+    demuxer: str
+    signature: bytes
+    holds_all: Callable[[BinaryIO, int], bool]
+
+    def is_complete(self, file: BinaryIO) -> bool:
+        return self.holds_all(file, file.seek(0, os.SEEK_END))
+
+
+def identify(file: BinaryIO) -> Container | None:
+    head = _read(file, 0, 512)
+    return next((each for each in _CONTAINERS if re.match(each.signature, head, re.DOTALL)), None)
+
+
+def _read(file: BinaryIO, position: int, count: int) -> bytes:
+    file.seek(position)
+    return file.read(count)
+
+
+def _mp4_holds_all(file: BinaryIO, size: int) -> bool:
+    position, seen = 0, []
+    while position + 8 <= size:
+        header = _read(file, position, 16)
+        length, kind = int.from_bytes(header[:4]), header[4:8]
+        length = {0: size - position, 1: int.from_bytes(header[8:])}.get(length, length)
+        if kind in (b"moov", b"moof", b"mdat"):
+            if position + length > size:
+                return False
+            seen.append(kind)
+        if length < 8:
+            break  # Not a box: some tools append notes of their own.
+        position += length
+    return b"moov" in seen and b"mdat" in seen and seen[-1] != b"moof"
+
+
+def _matroska_holds_all(file: BinaryIO, size: int) -> bool:
+    position = 0
+    while position < size:
+        header = _read(file, position, 18).ljust(18, b"\0")
+        name_end = 9 - header[0].bit_length()
+        width = 9 - header[name_end].bit_length()
+        if name_end > 4 or width > 8:
+            return False
+        unknown = (1 << 7 * width) - 1
+        length = int.from_bytes(header[name_end : name_end + width]) & unknown
+        position += name_end + width
+        # A file written to a pipe leaves lengths unknown; the elements inside still have theirs.
+        if length != unknown:
+            position += length
+            if header.startswith(_MATROSKA_SEGMENT):
+                break
+    return position <= size
+
+
+def _riff_holds_all(file: BinaryIO, size: int) -> bool:
+    position, piped = 0, False
+    while position < size:
+        header = _read(file, position, 8)
+        kind, length = header[:4], int.from_bytes(header[4:], "little")
+        if kind in (b"RIFF", b"LIST") and length in (0, 0xFFFFFFFF):
+            position, piped = position + 12, True
+        elif kind != b"RIFF" and not piped:
+            break
+        elif position + 8 + length > size or not any(header):
+            return False
+        else:
+            position += 8 + length + length % 2
+    return True
+
+
+def _gif_holds_all(file: BinaryIO, size: int) -> bool:
+    def skip_palette(flags: bytes) -> None:
+        if flags and flags[0] & 0x80:
+            file.read(6 << (flags[0] & 7))
+
+    skip_palette(_read(file, 10, 3))
+    while (kind := file.read(1)) in (b"!", b","):
+        if kind == b",":
+            skip_palette(file.read(9)[8:])
+        file.read(1)  # An extension's label, or an image's code size.
+        while length := int.from_bytes(file.read(1)):
+            file.read(length)
+    return kind == b";"
+
+
+_CONTAINERS = (
+    Container("mov", rb"....(ftyp|moov|mdat|wide|free|skip)", _mp4_holds_all),
+    Container("matroska", rb"\x1a\x45\xdf\xa3", _matroska_holds_all),
+    Container("avi", rb"RIFF....AVI ", _riff_holds_all),
+    Container("gif", rb"GIF8[79]a", _gif_holds_all),
+    Container("mpegts", rb"(\x47.{187}){2}\x47", lambda _, size: size % _TRANSPORT_PACKET == 0),
+)

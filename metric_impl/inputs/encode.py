@@ -1,0 +1,35 @@
+"""Writes H.264 files that every browser plays."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from metric_impl.files import replacing
+
+
+def write_h264(path: Path, frames: Iterable[NDArray[np.uint8]], fps: float, crf: int = 18) -> None:
+    """Streams RGB frames into an MP4, atomically. An odd side grows by one repeated row or column."""
+    remaining = iter(frames)
+    first = next(remaining, None)
+    if first is None:
+        raise ValueError("A video needs at least one frame.")
+    height, width = first.shape[:2]
+    padding = ((0, height % 2), (0, width % 2), (0, 0))
+    with (
+        replacing(path) as temporary,
+        av.open(str(temporary.absolute()), "w", "mp4", container_options={"movflags": "faststart"}) as file,
+    ):
+        stream = file.add_stream("libx264", Fraction(fps).limit_denominator(1001))
+        stream.width, stream.height = width + width % 2, height + height % 2
+        stream.pix_fmt = "yuv420p"
+        # One thread gives the same bytes whatever the number of cores. The frames are converted
+        # with the BT.601 matrix, and without the tag browsers would assume BT.709 for large ones.
+        stream.options = {"crf": str(crf), "preset": "veryfast", "threads": "1", "colorspace": "smpte170m"}
+        for frame in chain([first], remaining):
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(np.pad(frame, padding, "edge"), "rgb24")))
+        file.mux(stream.encode())

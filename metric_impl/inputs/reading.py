@@ -1,0 +1,37 @@
+"""Opens users' files, telling a missing file from a failing disk."""
+
+import errno
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
+from pathlib import Path
+
+from metric_impl.errors import Failed
+
+_LASTING_ERRORS = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
+
+
+@contextmanager
+def reporting_io(path: Path, reason: str) -> Iterator[None]:
+    """Turns an OSError into `Failed`: `reason` if nothing is there, else a transient `io_error`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _LASTING_ERRORS:
+            raise Failed(reason, f"{path} does not exist, or is a broken link. Check the path.") from error
+        message = f"{path} could not be read ({error.strerror}). Check its permissions and disk; run again."
+        raise Failed("io_error", message, transient=True) from error
+
+
+@contextmanager
+def reading(path: Path, reason: str) -> Iterator[BufferedReader]:
+    """The open file. Decoders get this and never a name, which they might take for a URL or a pattern."""
+    with reporting_io(path, reason):
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise Failed(reason, f"{path} is not a regular file. Check the path.")
+        if status.st_size == 0:
+            raise Failed(reason, f"{path} is empty (0 bytes). Write or copy it again.")
+        with path.open("rb") as file:
+            yield file
