@@ -21,6 +21,8 @@ from metric_impl.weights.tensors import Tensors, generate, layout
 
 Stored = Mapping[str, Any]
 
+GENERATED = ("sea_raft", "bootstapir", "track_autoencoder", "chronometer")
+"""The checkpoints that this module reads and can generate. SAM 2.1 is loaded by transformers."""
 MAX_NAMED_FAULTS = 8
 # What the parsers raise on bytes that are not what they expect.
 DAMAGE = (
