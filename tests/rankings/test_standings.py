@@ -1,0 +1,173 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.rankings.databases import STALE, SUITE, build, revision
+from worldatlas_assets.rankings import Scope, head_to_head, load_grid, standings
+from worldatlas_assets.rankings.grid import Outcome
+from worldatlas_assets.store.database import read_results
+
+ACCURACY, MAGNITUDE, TRAJAN = "motion_accuracy", "motion_magnitude", "trajan"
+CV = "physical_fps_intra_video_cv"
+
+
+def grid_of(folder, scores, **tables):
+    with read_results(build(folder, revision(scores), **tables)) as connection:
+        return load_grid(connection, "preview-1", SUITE)
+
+
+def board(grid, metric, **scope):
+    return {row.model: row for row in standings(grid, Scope(**scope)) if row.metric == metric}
+
+
+def test_overall_is_the_mean_of_the_dimensions(tmp_path):
+    grid = grid_of(
+        tmp_path, {"a": {ACCURACY: [0.8, 1.0], MAGNITUDE: [0.1, 0.3], TRAJAN: [0.4, "not_applicable"]}}
+    )
+    assert board(grid, "physics")["a"].mean == pytest.approx(0.3)
+    overall = board(grid, "overall")["a"]
+    assert overall.mean == overall.rank_score == pytest.approx(0.6)
+    assert (overall.rank, overall.coverage, overall.scored, overall.not_applicable) == (1, 1, 5, 1)
+    assert overall.ci_low is None
+
+
+def test_coverage_decides_who_is_ranked(tmp_path):
+    scores = {
+        "at the limit": [0.5] * 19 + ["failed"],
+        "under it": [0.9] * 18 + ["failed", "missing"],
+        "excused": [0.49] * 10 + ["not_applicable"] * 10,
+        "short of rows": [0.9] * 5,
+    }
+    rows = board(grid_of(tmp_path, {model: {TRAJAN: values} for model, values in scores.items()}), TRAJAN)
+    assert [(model, row.rank, row.coverage) for model, row in rows.items()] == [
+        ("excused", 1, 1),
+        ("at the limit", 2, 0.95),
+        ("under it", None, 0.9),
+        ("short of rows", None, 0.25),
+    ]
+    assert (rows["at the limit"].mean, rows["at the limit"].rank_score) == pytest.approx((0.5, 0.475))
+    assert rows["under it"].unranked_because == "trajan covers 90 %, under 95 %"
+    assert (rows["under it"].failed, rows["under it"].missing, rows["short of rows"].missing) == (1, 1, 15)
+
+
+def test_ties_share_a_rank_whatever_the_order_of_the_sum(tmp_path):
+    scores = {"a": [0.1, 0.2, 0.3], "b": [0.3, 0.2, 0.1], "c": [0.1, 0.1, 0.1]}
+    rows = board(grid_of(tmp_path, {model: {TRAJAN: values} for model, values in scores.items()}), TRAJAN)
+    assert [row.rank for row in rows.values()] == [1, 1, 3]
+
+
+def test_a_stale_cell_leaves_a_gap_in_what_needs_it(tmp_path):
+    fresh = {ACCURACY: [0.5, 0.6], MAGNITUDE: [0.5, 0.6], TRAJAN: [0.5, 0.6]}
+    grid = grid_of(tmp_path, {"a": fresh, "b": fresh | {TRAJAN: STALE}})
+    for name in ("overall", "physics", TRAJAN):
+        row = board(grid, name)["b"]
+        assert (row.mean, row.rank, row.coverage, row.stale) == (None, None, 0, 2)
+        assert row.unranked_because == "stale: trajan"
+    assert board(grid, "action_control")["b"].rank == 1
+    assert next(head_to_head(grid, "a", ["b"])).difference is None
+
+
+def test_a_metric_that_is_stale_for_everyone_is_not_left_out(tmp_path):
+    row = board(grid_of(tmp_path, {"a": {MAGNITUDE: [0.5, 0.6], TRAJAN: STALE}}), "overall")["a"]
+    assert (row.mean, row.rank, row.left_out) == (None, None, None)
+
+
+def test_a_metric_without_any_score_is_left_out_and_named(tmp_path):
+    cells = {ACCURACY: ["failed"] * 2, MAGNITUDE: [0.2, 0.4], TRAJAN: ["weights_unavailable"] * 2}
+    grid = grid_of(tmp_path, {"a": cells})
+    row = board(grid, "overall")["a"]
+    assert (row.rank, row.mean, row.left_out) == (1, pytest.approx(0.3), "motion_accuracy, trajan")
+    assert board(grid, "action_control")["a"].mean is None
+
+
+def test_a_model_that_lacks_a_metric_which_others_have_is_unranked_with_the_reason(tmp_path):
+    cvs = {"a": [0.9, 0.9], "b": ["not_applicable"] * 2, "c": [1.0, "weights_unavailable"]}
+    grid = grid_of(tmp_path, {model: {TRAJAN: [0.5, 0.6], CV: values} for model, values in cvs.items()})
+    rows = board(grid, "overall")
+    assert (rows["b"].mean, rows["b"].unranked_because) == (None, f"{CV} applies to none of its videos")
+    assert (rows["c"].rank, rows["c"].unranked_because) == (None, f"no weights were available for {CV}")
+    assert board(grid, TRAJAN)["b"].rank == 1
+
+
+def test_scopes_choose_the_cases(tmp_path):
+    scores = {"a": [0.9, 0.5, 0.1], "b": [0.8, 0.7, "missing"], "none": ["failed"] * 3}
+    cases = [
+        {"sample_id": f"case000{index}", "style": style, "motion_category": category}
+        for index, (style, category) in enumerate([("x", "rigid"), ("x", "fluid"), ("y", "fluid")])
+    ]
+    grid = grid_of(tmp_path, {model: {TRAJAN: values} for model, values in scores.items()}, cases=cases)
+    common = board(grid, TRAJAN, common=True)
+    assert [(model, row.rank) for model, row in common.items()] == [("b", 1), ("a", 2), ("none", None)]
+    assert (common["a"].mean, common["a"].cases_used) == (pytest.approx(0.7), 2)
+    assert board(grid, TRAJAN, style="x")["b"].coverage == 1
+    assert board(grid, TRAJAN, style="x", motion_category="fluid")["a"].mean == 0.5
+    assert board(grid, TRAJAN, style="y", motion_category="rigid")["a"].rank is None
+
+
+def test_pairing_tells_apart_models_whose_intervals_overlap(tmp_path):
+    rng = np.random.default_rng(0)
+    difficulty = rng.uniform(0.2, 0.8, 40)
+    noise = np.resize([0.1, -0.1], 40)
+    scores = {"a": difficulty + 0.02, "b": difficulty + 0.001, "c": difficulty + noise}
+    grid = grid_of(tmp_path, {model: {TRAJAN: values.tolist()} for model, values in scores.items()})
+    rows = board(grid, TRAJAN)
+    assert rows["a"].ci_low < rows["b"].ci_high
+    assert [row.clear_of_next for row in rows.values()] == [True, False, None]
+
+
+def test_head_to_head_uses_the_cases_that_both_scored(tmp_path):
+    grid = grid_of(
+        tmp_path, {"a": {TRAJAN: [0.9, 0.5, 0.2, 0.7, 0.0]}, "b": {TRAJAN: [0.5, 0.5, 0.3, 0.6, "failed"]}}
+    )
+    matchup = next(head_to_head(grid, "a", ["b"]))
+    assert (matchup.wins, matchup.ties, matchup.losses, matchup.win_rate) == (2, 1, 1, 0.625)
+    assert matchup.ci_low < 0 < matchup.difference == pytest.approx(0.1)
+    assert not matchup.distinguishable
+    assert vars(matchup.mirrored()) == pytest.approx(vars(next(head_to_head(grid, "b", ["a"]))))
+
+
+def test_unlike_formats_mark_only_pixel_metrics_and_the_models_concerned(tmp_path):
+    videos = [
+        {"model": model, "sample_id": "case0000", "width": 832, "height": 480, "fps": fps}
+        for model, fps in {"a": 16.0, "b": 16.0, "c": 24.0}.items()
+    ]
+    grid = grid_of(tmp_path, {model: {MAGNITUDE: [0.5], TRAJAN: [0.5]} for model in "abc"}, videos=videos)
+    assert board(grid, MAGNITUDE)["c"].video_format == "832×480 at 24 fps"
+    assert [board(grid, name)["a"].unlike_formats for name in ("overall", MAGNITUDE, TRAJAN)] == [
+        True,
+        True,
+        False,
+    ]
+    assert [row.unlike_formats for row in head_to_head(grid, "a", ["b", "c"])][:2] == [False, True]
+
+
+@pytest.fixture(scope="module")
+def full_grid(tmp_path_factory):
+    cells = {metric: [0.5] * 40 for metric in (ACCURACY, MAGNITUDE, TRAJAN)}
+    return grid_of(tmp_path_factory.mktemp("full"), dict.fromkeys("abcde", cells))
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    seed=st.integers(0, 10_000),
+    dropped=st.integers(1, 4),
+    outcome=st.sampled_from([Outcome.FAILED, Outcome.MISSING]),
+    metrics=st.sets(st.integers(0, 2), min_size=1),
+)
+def test_dropping_the_worst_cases_never_gains_a_rank(full_grid, seed, dropped, outcome, metrics):
+    # Close models with a few disasters: where dropping would pay best.
+    rng = np.random.default_rng(seed)
+    shape = full_grid.scores.shape
+    scores = np.where(rng.random(shape) < 0.05, rng.choice([0, 0.05], shape), rng.normal(0.8, 0.02, shape))
+    honest = replace(full_grid, scores=scores)
+    dropping = replace(full_grid, scores=scores.copy(), outcomes=full_grid.outcomes.copy())
+    for metric in metrics:
+        worst = scores[metric, 0].argsort()[:dropped]
+        dropping.scores[metric, 0, worst], dropping.outcomes[metric, 0, worst] = np.nan, outcome
+    before, after = ([row for row in standings(grid) if row.model == "a"] for grid in (honest, dropping))
+    assert after[0].mean > before[0].mean
+    assert (after[0].rank is None) == (dropped > 2)
+    assert all(new.rank is None or new.rank >= old.rank for old, new in zip(before, after, strict=True))

@@ -1,0 +1,41 @@
+"""What a reader must know beside a board, worded once for the CLI and the app."""
+
+from collections.abc import Sequence
+
+from worldatlas_assets.rankings.grid import Scope
+from worldatlas_assets.rankings.revisions import EXPERIMENTAL, Revision
+from worldatlas_assets.rankings.standings import Standing
+
+UNLIKE_FORMATS = (
+    "Some of these scores are in pixels per frame, and the videos differ in resolution or frame rate"
+)
+
+
+def not_official(revision: Revision) -> str:
+    return f"Not official. {revision.unofficial_because or ''}".strip()
+
+
+def caveats(board: Sequence[Standing], scope: Scope) -> list[str]:
+    first = board[0]
+    notes = []
+    if first.suite == EXPERIMENTAL:
+        notes.append("The experimental suite is not a headline result.")
+    if first.left_out:
+        notes.append(f"Left out for every model, because none has a score: {first.left_out}.")
+    if first.unlike_formats:
+        formats = sorted({row.video_format for row in board if row.video_format})
+        notes.append(
+            f"{UNLIKE_FORMATS} ({'; '.join(formats)})." if len(formats) > 1 else f"{UNLIKE_FORMATS}."
+        )
+    if any(row.rank and (row.failed or row.missing) for row in board):
+        notes.append(
+            "Only cases that every model scored count here, which flatters a model that lacks its hard ones."
+            if scope.common
+            else "Ranks count failed and missing cases as earning nothing, so a higher mean can rank lower."
+        )
+    return notes
+
+
+def rank_label(row: Standing) -> str:
+    """The rank, with ≈ where the model is not clear of the next one."""
+    return "–" if row.rank is None else f"{row.rank}{' ≈' if row.clear_of_next is False else ''}"

@@ -1,0 +1,145 @@
+"""Means, intervals, coverage and ranks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from worldatlas_assets.rankings.bootstrap import Estimate, Floats, estimate, optional
+from worldatlas_assets.rankings.figures import percent
+from worldatlas_assets.rankings.grid import ALL_CASES, Grid, Outcome, Scope, unlike
+from worldatlas_assets.rankings.targets import Target, targets
+
+MIN_COVERAGE = 0.95
+# Sums of the same scores in another order differ in their last bits, which must not break a tie.
+TIE_DECIMALS = 12
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One model's place on one board. tables.sql describes each field."""
+
+    suite: str
+    level: str
+    metric: str
+    model: str
+    rank: int | None
+    mean: float | None
+    ci_low: float | None
+    ci_high: float | None
+    coverage: float | None
+    rank_score: float | None
+    clear_of_next: bool | None
+    unranked_because: str | None
+    cases_used: int
+    scored: int
+    not_applicable: int
+    failed: int
+    missing: int
+    stale: int
+    left_out: str | None
+    video_format: str | None
+    unlike_formats: bool
+    official: bool
+    protocol: str
+    revision: str
+
+
+class _Tally:
+    """What every board of one scope shares. Arrays are shaped (metric, model, ...)."""
+
+    def __init__(self, grid: Grid, scope: Scope) -> None:
+        chosen = grid.cases_in(scope)
+        outcomes = grid.outcomes[..., chosen]
+        self.grid, self.scope = grid, scope
+        self.scores = grid.scores_in(scope)
+        self.counts = {outcome: (outcomes == outcome).sum(axis=2) for outcome in Outcome}
+        self.used = (~np.isnan(self.scores)).sum(axis=2)
+        self.video_formats = [grid.usual_format(model) for model in range(len(grid.models))]
+        self.unlike_formats = unlike(grid.formats[:, chosen])
+        applicable = chosen.sum() - self.counts[Outcome.NOT_APPLICABLE] - self.counts[Outcome.NO_WEIGHTS]
+        self.coverage = self.counts[Outcome.SCORED] / np.where(applicable, applicable, np.nan)
+        # Failed and missing cases earn nothing, so dropping a case can only lower this.
+        owed = self.used if scope.common else applicable
+        self.sure_means = np.nansum(self.scores, axis=2) / np.maximum(owed, 1)
+
+    def why_unranked(self, target: Target, model: int) -> str | None:
+        names = [metric.name for metric in self.grid.metrics]
+        if stale := [names[metric] for metric in target.members if self.grid.stale[metric, model]]:
+            return f"stale: {', '.join(stale)}"
+        for metric in target.counted:
+            coverage = self.coverage[metric, model]
+            if self.counts[Outcome.NO_WEIGHTS][metric, model]:
+                return f"no weights were available for {names[metric]}"
+            if np.isnan(coverage):
+                return f"{names[metric]} applies to none of its videos"
+            if coverage < MIN_COVERAGE and not (self.scope.common and coverage > 0):
+                return f"{names[metric]} covers {percent(coverage)}, under {percent(MIN_COVERAGE)}"
+            if not self.used[metric, model]:
+                return f"the models have no case in common for {names[metric]}"
+        return None
+
+
+def standings(grid: Grid, scope: Scope = ALL_CASES) -> list[Standing]:
+    """Every board of the suite, in the order of `targets`, each with its best model first."""
+    boards = targets(grid, scope)
+    if not boards:
+        return []
+    tally = _Tally(grid, scope)
+    estimates = estimate(tally.scores, np.array([target.weights for target in boards]))
+    return [
+        standing
+        for index, target in enumerate(boards)
+        for standing in _board(tally, target, Estimate(*(part[index] for part in estimates)))
+    ]
+
+
+def _board(tally: _Tally, target: Target, estimates: Estimate) -> Iterator[Standing]:
+    grid, counted = tally.grid, target.counted
+    models = range(len(grid.models))
+    stale = grid.stale[target.members].any(axis=0)
+    gap = stale | np.isnan(estimates.mean)
+    mean, low, high = (np.where(gap, np.nan, np.clip(part, 0, 1)) for part in estimates)
+    rank_scores = np.where(gap, np.nan, target.weights @ tally.sure_means)
+    keys = np.nan_to_num(rank_scores, nan=-1).round(TIE_DECIMALS)
+    reasons = [tally.why_unranked(target, model) for model in models]
+    order = sorted(models, key=lambda model: (reasons[model] is not None, -keys[model]))
+    ranked = [model for model in order if reasons[model] is None]
+    clear = dict(zip(ranked, _clear_of_next(tally.scores, target, ranked), strict=False))
+    coverage = np.where(stale, 0, np.fmin.reduce(tally.coverage[counted]))
+    counts = {outcome: tally.counts[outcome][counted].sum(axis=0) for outcome in Outcome}
+    for model in order:
+        yield Standing(
+            suite=grid.suite,
+            level=target.level,
+            metric=target.name,
+            model=grid.models[model],
+            rank=None if reasons[model] else 1 + int((keys[ranked] > keys[model]).sum()),
+            mean=optional(mean[model]),
+            ci_low=optional(low[model]),
+            ci_high=optional(high[model]),
+            coverage=optional(coverage[model]),
+            rank_score=optional(rank_scores[model]),
+            clear_of_next=clear.get(model),
+            unranked_because=reasons[model],
+            cases_used=int(tally.used[counted, model].min()),
+            scored=int(counts[Outcome.SCORED][model]),
+            not_applicable=int(counts[Outcome.NOT_APPLICABLE][model] + counts[Outcome.NO_WEIGHTS][model]),
+            failed=int(counts[Outcome.FAILED][model]),
+            missing=int(counts[Outcome.MISSING][model]),
+            stale=int(tally.counts[Outcome.STALE][target.members, model].sum()),
+            left_out=", ".join(target.left_out) or None,
+            video_format=tally.video_formats[model],
+            unlike_formats=target.in_pixels_per_frame and tally.unlike_formats,
+            official=target.official,
+            protocol=grid.protocol,
+            revision=grid.revision,
+        )
+
+
+def _clear_of_next(scores: Floats, target: Target, ranked: list[int]) -> list[bool]:
+    if len(ranked) < 2:
+        return []
+    counted = scores[target.counted]
+    leads = estimate(counted[:, ranked[:-1]] - counted[:, ranked[1:]], target.weights[None, target.counted])
+    return [bool(low > 0) for low in leads.low[0].round(TIE_DECIMALS)]

@@ -1,0 +1,67 @@
+"""What can be ranked: each metric, each dimension, and overall."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metric_impl.metrics import METRICS
+from worldatlas_assets.rankings.grid import ALL_CASES, Grid, Scope
+
+OVERALL = "overall"
+
+
+class Target(NamedTuple):
+    level: str
+    """metric, dimension or overall."""
+    name: str
+    members: list[int]
+    """Indices of the grid's metrics that belong to it, left-out ones included."""
+    weights: NDArray[np.float64]
+    """Each of the grid's metrics' share of the mean."""
+    left_out: list[str]
+    official: bool
+    in_pixels_per_frame: bool
+
+    @property
+    def counted(self) -> list[int]:
+        return [member for member in self.members if self.weights[member] > 0]
+
+
+def targets(grid: Grid, scope: Scope = ALL_CASES) -> list[Target]:
+    """Overall, then the dimensions, then the metrics."""
+    has_scores = ~np.isnan(grid.scores[..., grid.cases_in(scope)]).all(axis=(1, 2))
+    dimensions: dict[str, list[int]] = {}
+    for index, metric in enumerate(grid.metrics):
+        dimensions.setdefault(metric.dimension, []).append(index)
+
+    def target(level: str, name: str, groups: Sequence[list[int]]) -> Target:
+        members = [member for group in groups for member in group]
+        scored_groups = [[member for member in group if has_scores[member]] for group in groups]
+        # With no score anywhere, everything counts and every model shows the gap.
+        counted_groups = [group for group in scored_groups if group] or groups
+        weights = np.zeros(len(grid.metrics))
+        for group in counted_groups:
+            weights[group] = 1 / len(group) / len(counted_groups)
+        counted = [grid.metrics[member] for member in members if weights[member]]
+        left_out = [m for m in members if not weights[m] and not grid.stale[m].all()]
+        return Target(
+            level=level,
+            name=name,
+            members=members,
+            weights=weights,
+            left_out=[grid.metrics[member].name for member in left_out],
+            official=all(metric.official for metric in counted),
+            in_pixels_per_frame=any(
+                metric.name in METRICS and METRICS[metric.name].in_pixels_per_frame for metric in counted
+            ),
+        )
+
+    if not grid.metrics:
+        return []
+    return [
+        target(OVERALL, OVERALL, list(dimensions.values())),
+        *(target("dimension", name, [members]) for name, members in dimensions.items()),
+        *(target("metric", metric.name, [[index]]) for index, metric in enumerate(grid.metrics)),
+    ]
