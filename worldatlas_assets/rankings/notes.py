@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from worldatlas_assets.rankings.grid import Scope
+from worldatlas_assets.rankings.head_to_head import Matchup
 from worldatlas_assets.rankings.revisions import EXPERIMENTAL, Revision
 from worldatlas_assets.rankings.standings import Standing
 
+NOT_CLEAR = "≈ marks a model that a paired test cannot tell apart from the next one."
 UNLIKE_FORMATS = (
     "Some of these scores are in pixels per frame, and the videos differ in resolution or frame rate"
 )
@@ -39,3 +41,16 @@ def caveats(board: Sequence[Standing], scope: Scope) -> list[str]:
 def rank_label(row: Standing) -> str:
     """The rank, with ≈ where the model is not clear of the next one."""
     return "–" if row.rank is None else f"{row.rank}{' ≈' if row.clear_of_next is False else ''}"
+
+
+def verdict(row: Matchup) -> str:
+    if row.difference is None:
+        return "no scores to compare"
+    if not row.distinguishable:
+        return "cannot be told apart"
+    return f"{row.model if row.difference > 0 else row.opponent} is ahead"
+
+
+def heading(suite: str, scope: Scope, revision: str, official: bool) -> str:
+    parts = [suite, scope.style, scope.motion_category, "common cases" if scope.common else None, revision]
+    return " · ".join(part for part in parts if part) + ("" if official else " (not official)")

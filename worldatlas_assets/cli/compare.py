@@ -1,0 +1,96 @@
+"""`worldatlas compare`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from metric_impl.errors import SettingsError
+from worldatlas_assets.cli.common import (
+    JsonOption,
+    WorkspaceOption,
+    emit,
+    notes,
+    plain,
+    show_table,
+    workspace_root,
+)
+from worldatlas_assets.cli.leaderboard import (
+    BoardOption,
+    CategoryOption,
+    RevisionOption,
+    StyleOption,
+    SuiteOption,
+)
+
+if TYPE_CHECKING:
+    from worldatlas_assets.rankings import Matchup
+
+
+def compare(
+    model: Annotated[str, typer.Argument(metavar="A", help="A model.")],
+    opponent: Annotated[str, typer.Argument(metavar="B", help="Another model.")],
+    metric: BoardOption = None,
+    suite: SuiteOption = None,
+    style: StyleOption = None,
+    category: CategoryOption = None,
+    protocol: RevisionOption = None,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Compare two models on the cases that both scored."""
+    from worldatlas_assets.rankings import Scope, head_to_head
+    from worldatlas_assets.rankings.choices import checked, choose_board, choose_grids, choose_revision
+    from worldatlas_assets.rankings.notes import UNLIKE_FORMATS, heading, not_official
+    from worldatlas_assets.store.database import read_results
+
+    scope = Scope(style=style, motion_category=category)
+    with read_results(workspace_root(workspace)) as connection:
+        revision = choose_revision(connection, protocol)
+        grids = choose_grids(connection, revision, suite, scope)
+    for name in (model, opponent):
+        checked("model", name, {known for grid in grids for known in grid.models})
+    if model == opponent:
+        raise SettingsError("Name two different models.")
+    shared = [grid for grid in grids if {model, opponent} <= set(grid.models)]
+    if not shared:
+        raise SettingsError(f"{model!r} and {opponent!r} have no suite in common.")
+    rows = [row for grid in shared for row in head_to_head(grid, model, [opponent], scope)]
+    if metric:
+        board = choose_board(metric, {row.metric for row in rows})
+        rows = [row for row in rows if row.metric == board]
+
+    official = all(row.official for row in rows)
+    if as_json:
+        for row in rows:
+            emit(vars(row))
+    else:
+        for name in dict.fromkeys(row.suite for row in rows):
+            title = f"{model} against {opponent}: {heading(name, scope, revision.name, official)}"
+            _show([row for row in rows if row.suite == name], title)
+    if any(row.unlike_formats for row in rows):
+        notes.print(f"{UNLIKE_FORMATS}.")
+    if not official:
+        notes.print(plain(not_official(revision)))
+
+
+def _show(rows: list["Matchup"], title: str) -> None:
+    from worldatlas_assets.rankings.figures import interval, number, percent
+    from worldatlas_assets.rankings.notes import verdict
+
+    show_table(
+        ["metric", "difference", "95 % interval", "win rate", "wins", "ties", "losses", "verdict"],
+        [
+            [
+                row.metric,
+                number(row.difference, "+.3f"),
+                interval(row.ci_low, row.ci_high, "+.3f"),
+                percent(row.win_rate),
+                row.wins,
+                row.ties,
+                row.losses,
+                verdict(row),
+            ]
+            for row in rows
+        ],
+        title=title,
+    )

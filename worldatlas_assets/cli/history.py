@@ -1,0 +1,87 @@
+"""`worldatlas history`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from worldatlas_assets.cli.common import (
+    JsonOption,
+    WorkspaceOption,
+    emit,
+    notes,
+    plain,
+    show_table,
+    workspace_root,
+)
+from worldatlas_assets.cli.leaderboard import BoardOption, SuiteOption
+
+
+def history(
+    start: Annotated[
+        str | None, typer.Argument(metavar="[FROM]", help="By default the previous revision.")
+    ] = None,
+    end: Annotated[
+        str | None, typer.Argument(metavar="[TO]", help="By default the current revision.")
+    ] = None,
+    metric: BoardOption = None,
+    suite: SuiteOption = None,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Show how means and ranks moved between two revisions of the protocol."""
+    from worldatlas_assets.rankings.choices import choose_board, choose_revision, choose_suites
+    from worldatlas_assets.rankings.notes import not_official
+    from worldatlas_assets.rankings.revisions import parameter_changes, previous, rank_changes, revisions
+    from worldatlas_assets.store.database import read_results
+
+    with read_results(workspace_root(workspace)) as connection:
+        known = revisions(connection)
+        later = choose_revision(connection, end)
+        earlier = choose_revision(connection, start) if start else previous(known, later.name)
+        notes.print(plain(f"Revisions: {', '.join(revision.name for revision in known)}."))
+        if earlier is None or earlier == later:
+            notes.print(
+                "It takes two revisions to compare. Changing the protocol or importing makes another."
+            )
+            return
+        changed = parameter_changes(connection, earlier.name, later.name)
+        rows = [
+            row
+            for name in choose_suites(connection, later, suite)
+            for row in rank_changes(connection, earlier.name, later.name, name)
+        ]
+    if not rows:
+        notes.print("These revisions have no model and suite in common.")
+    elif metric:
+        board = choose_board(metric, {row["metric"] for row in rows})
+        rows = [row for row in rows if row["metric"] == board]
+
+    if as_json:
+        for row in rows:
+            emit(row)
+    else:
+        if changed:
+            show_table(["parameter", earlier.name, later.name], changed)
+        for name in dict.fromkeys(row["suite"] for row in rows):
+            _show([row for row in rows if row["suite"] == name], f"{name}: {earlier.name} to {later.name}")
+    for revision in (earlier, later):
+        if not revision.official:
+            notes.print(plain(f"{revision.name}: {not_official(revision)}"))
+
+
+def _show(rows: list[dict[str, Any]], title: str) -> None:
+    from worldatlas_assets.rankings.figures import number
+
+    show_table(
+        ["metric", "model", "rank before", "rank after", "mean before", "mean after", "change"],
+        [
+            [
+                *(row[column] for column in ("metric", "model", "from_rank", "to_rank")),
+                number(row["from_mean"]),
+                number(row["to_mean"]),
+                number(row["mean_change"], "+.3f"),
+            ]
+            for row in rows
+        ],
+        title=title,
+    )
