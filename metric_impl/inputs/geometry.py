@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from metric_impl.errors import Failed
@@ -56,6 +58,10 @@ class Geometry:
     def to_json(self) -> dict[str, Any]:
         names = ("source_size", "source_box", "resize", "crop", "output_size")
         return {"type": self.type} | {name: list(getattr(self, name)) for name in names}
+
+
+def size_of(pixels: NDArray[np.uint8]) -> Size:
+    return pixels.shape[1], pixels.shape[0]
 
 
 def placed_geometry(placement: Region, source: Size, output: Size) -> Geometry:

@@ -1,5 +1,6 @@
 """Reads still images: inputs, frames and masks."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from metric_impl.inputs.reading import reading
 
 # Pillow's other formats include some that start external programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "AVIF")
+_SIGNATURE = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP|BM|II\*\0|MM\0\*|....ftypavif", re.DOTALL)
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -25,6 +27,12 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 _OPPOSITE_ORIENTATIONS = {6: 8, 8: 6}
+
+
+def is_image(path: Path, reason: str) -> bool:
+    """Judged by content. A GIF counts as a video."""
+    with reading(path, reason) as file:
+        return _SIGNATURE.match(file.read(12)) is not None
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 
 from metric_impl.errors import Failed, NotApplicable
 from metric_impl.inputs.containers import identify
-from metric_impl.inputs.images import open_image, read_rgb
+from metric_impl.inputs.images import is_image, open_image, read_rgb
 from metric_impl.inputs.limits import MAX_FRAME_SIDE, MAX_FRAMES, check_limit
 from metric_impl.inputs.names import IMAGE_SUFFIXES, frame_files
 from metric_impl.inputs.reading import reading, reporting_io
@@ -26,7 +25,6 @@ os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 UNREADABLE = "unreadable_video"
 _REENCODE = "Encode it again, for instance as H.264 in MP4."
-_IMAGE_SIGNATURE = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP|BM|II\*\0|MM\0\*|....ftypavif", re.DOTALL)
 # In MP4 and Matroska these hold one frame a packet, which saves decoding the clip to count it.
 _ONE_FRAME_A_PACKET = ("h264", "hevc", "vp9", "av1")
 # Elsewhere a few packets may show nothing (VP8's hidden frames, MPEG-4's placeholders).
@@ -95,12 +93,6 @@ def open_video(path: Path) -> Video:
     if container.demuxer == "gif" and frame_count == 1:
         raise _still_image(path)
     return Video(path, frame.shape[1], frame.shape[0], frame_count, fps if 0 < fps < math.inf else None)
-
-
-def is_image(path: Path, reason: str) -> bool:
-    """Judged by content. A GIF counts as a video."""
-    with reading(path, reason) as file:
-        return _IMAGE_SIGNATURE.match(file.read(12)) is not None
 
 
 def _open_folder(folder: Path) -> Video:

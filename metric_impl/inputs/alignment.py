@@ -1,0 +1,97 @@
+"""Decides which geometry ties an input image to a video's first frame, and whether any does."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metric_impl.inputs.geometry import Geometry, Size, named_geometry, placed_geometry, size_of
+from metric_impl.inputs.registration import COARSE, FINE, MEDIUM, Registration
+
+MIN_CORRELATION = 0.5
+# From here up, the frame is a copy of the image and not a redrawing, and so tells its geometry exactly.
+FAITHFUL_CORRELATION = 0.85
+# Pixels of the frame within which two geometries count as one.
+SAME_PLACE = 1.5
+
+_USUAL_TYPES = ("resize", "resize_center_crop", "letterbox")
+# A free fit always explains a little more. It must leave at most this share of what a usual type leaves.
+_MAX_RESIDUAL_SHARE = 0.7
+
+
+@dataclass(frozen=True)
+class Match:
+    """A geometry, and how well the image's texture agrees with the frame's under it."""
+
+    geometry: Geometry
+    correlation: float
+    detail_correlation: float
+
+    @property
+    def verified(self) -> bool:
+        return self.correlation >= MIN_CORRELATION
+
+    @property
+    def faithful(self) -> bool:
+        return self.detail_correlation >= FAITHFUL_CORRELATION
+
+    def evidence(self) -> dict[str, Any]:
+        return {
+            "method": "texture_correlation",
+            "correlation": round(self.correlation, 4),
+            "minimum_correlation": MIN_CORRELATION,
+            "detail_correlation": round(self.detail_correlation, 4),
+        }
+
+
+def check_geometry(image: NDArray[np.uint8], frame: NDArray[np.uint8], geometry: Geometry) -> Match:
+    return _match(Registration(image, frame), geometry)
+
+
+def estimate_view(views: dict[str, NDArray[np.uint8]], frame: NDArray[np.uint8]) -> tuple[str, Match]:
+    """The view of an image that the frame shows best."""
+    matches = ((name, estimate_geometry(view, frame)) for name, view in views.items())
+    return max(matches, key=lambda named: named[1].correlation)
+
+
+def estimate_geometry(image: NDArray[np.uint8], frame: NDArray[np.uint8]) -> Match:
+    """The best of the usual types, or a free fit where that is clearly better. It may be unverified."""
+    registration, sizes = Registration(image, frame), (size_of(image), size_of(frame))
+    # Where the types coincide, the first names them.
+    types = {named_geometry(kind, *sizes).placement(): kind for kind in reversed(_USUAL_TYPES)}
+    usual = max(
+        (_match(registration, named_geometry(kind, *sizes)) for kind in types.values()),
+        key=lambda match: match.correlation + match.detail_correlation,
+    )
+    placement = usual.geometry.placement()
+    if not usual.faithful:
+        unpadded = registration.unpadded()
+        starts = [placement, unpadded, *map(registration.search, dict.fromkeys([(0, 0, 1, 1), unpadded]))]
+        fits = [registration.refine(start, COARSE, steps=6) for start in dict.fromkeys(starts)]
+        placement = max(fits, key=lambda fit: registration.correlation(fit, COARSE))
+        if registration.correlation(placement, COARSE) < MIN_CORRELATION:
+            return usual
+    placement = registration.refine(registration.refine(placement, MEDIUM, steps=3), FINE, steps=3)
+    fitted = _match(registration, placed_geometry(placement, *sizes))
+    if not usual.verified:
+        return fitted
+    if fitted.faithful:
+        better = fitted.detail_correlation > usual.detail_correlation
+    else:
+        better = 1 - fitted.detail_correlation < _MAX_RESIDUAL_SHARE * (1 - usual.detail_correlation)
+    apart = displacement(fitted.geometry, usual.geometry, sizes[1]) > SAME_PLACE
+    return fitted if fitted.verified and better and apart else usual
+
+
+def displacement(one: Geometry, other: Geometry, frame: Size) -> float:
+    """The farthest, in pixels along an axis, that `other` moves a point which `one` puts in the frame."""
+    (start, end), (other_start, other_end) = (np.reshape(each.placement(), (2, 2)) for each in (one, other))
+    corners = np.clip([start, end], 0, 1)
+    moved = other_start + (corners - start) / (end - start) * (other_end - other_start)
+    return float(np.abs((moved - corners) * frame).max())
+
+
+def _match(registration: Registration, geometry: Geometry) -> Match:
+    placement = geometry.placement()
+    return Match(geometry, *(registration.correlation(placement, side) for side in (COARSE, MEDIUM)))

@@ -1,0 +1,41 @@
+"""Reads what a generator was conditioned on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from metric_impl.errors import Failed
+from metric_impl.inputs.images import exif_orientation, is_image, open_image, to_rgb, turn_upright
+from metric_impl.inputs.reading import reporting_io
+from metric_impl.inputs.video import open_video
+
+_UNREADABLE = "unreadable_input"
+
+
+@dataclass(frozen=True)
+class InputImage:
+    stored: Image.Image
+    orientation: int = 1
+
+    def views(self) -> dict[str, NDArray[np.uint8]]:
+        """The pixels as a generator may have seen them: some obey the EXIF orientation and some ignore it."""
+        views = {"upright": np.asarray(turn_upright(self.stored, self.orientation))}
+        return views if self.orientation == 1 else views | {"stored": np.asarray(self.stored)}
+
+
+def read_input(path: Path) -> InputImage:
+    """A case's image, or the first frame of its video."""
+    with reporting_io(path, _UNREADABLE):
+        is_video = path.is_dir() or not (is_image(path, _UNREADABLE) or path.suffix.lower() == ".gif")
+    if not is_video:
+        with open_image(path, _UNREADABLE) as image:
+            return InputImage(to_rgb(image), exif_orientation(image))
+    try:
+        return InputImage(Image.fromarray(open_video(path).first_frame()))
+    except Failed as error:
+        # The video's own reason would blame the prediction.
+        message = f"The case's input is neither a readable image nor a readable video: {error}"
+        raise Failed(error.reason if error.transient else _UNREADABLE, message, error.transient) from error

@@ -1,0 +1,136 @@
+"""Carries a case's masks from its input image onto a video's first frame."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from metric_impl.errors import Failed, NotApplicable
+from metric_impl.inputs.alignment import MIN_CORRELATION, Match, check_geometry, displacement, estimate_view
+from metric_impl.inputs.conditioning import InputImage, read_input
+from metric_impl.inputs.geometry import Geometry, Size, named_geometry, parse_geometry, size_of
+from metric_impl.inputs.images import read_mask, turn_as_stored, turn_upright
+from metric_impl.inputs.mask_meta import check_listing
+from metric_impl.inputs.mask_source import MaskSource
+from metric_impl.inputs.video import Video
+
+# As a share of the frame's long side: how far a declared geometry may be from what the frame shows.
+_MAX_DECLARATION_ERROR = 0.02
+
+
+@dataclass(frozen=True)
+class Prompts:
+    masks: list[NDArray[np.bool_]]
+    """One (H, W) array for each instance that is in the frame."""
+    alignment: dict[str, Any]
+    """JSON: the geometry used, where it came from, and its evidence."""
+
+
+@dataclass(frozen=True)
+class _Alignment:
+    geometry: Geometry
+    origin: str
+    view: str = "upright"
+    match: Match | None = None
+
+
+def load_prompts(source: MaskSource, video: Video) -> Prompts:
+    """The masks at the decoded size, or `Failed` or `NotApplicable` with the cause."""
+    check_listing(source)
+    frame_size = (video.width, video.height)
+    if source.input_path is None:
+        image = InputImage(Image.new("1", frame_size))
+        alignment = _Alignment(named_geometry("resize", frame_size, frame_size), "first_frame")
+    else:
+        image = read_input(source.input_path)
+        alignment = _align(source, image, video)
+    masks = [
+        np.array(alignment.geometry.apply(_source_mask(path, image, alignment), frame_size))
+        for path in source.files
+    ]
+    union = np.logical_or.reduce(masks)
+    if not union.any():
+        message = "The generator's crop leaves none of the masked objects in the frame."
+        raise NotApplicable("conditioning_crop_has_no_foreground", message)
+    if union.all():
+        message = "The masks cover the whole frame, so there is no background to compare with."
+        raise NotApplicable("conditioning_crop_has_no_background", message)
+    record = alignment.geometry.to_json() | {
+        "origin": alignment.origin,
+        "frame_size": list(frame_size),
+        "verified": alignment.match is not None,
+        "evidence": alignment.match.evidence() if alignment.match else {"method": "not_checked"},
+        "dropped_instances": [p.name for p, mask in zip(source.files, masks, strict=True) if not mask.any()],
+    }
+    if alignment.origin == "declared" and source.geometry and "evidence" in source.geometry:
+        record["declared_evidence"] = source.geometry["evidence"]
+    if image.orientation != 1:
+        record["input_view"] = alignment.view
+    return Prompts([mask for mask in masks if mask.any()], record)
+
+
+def _align(source: MaskSource, image: InputImage, video: Video) -> _Alignment:
+    views = image.views()
+    if source.geometry is None:
+        view, match = _verified_estimate(views, video.first_frame(), source)
+        return _Alignment(match.geometry, "estimated", view, match)
+    declared, frame_size = source.geometry, (video.width, video.height)
+    fitting = {name: view for name, view in views.items() if declared.get("source_size") == [*size_of(view)]}
+    views = fitting or views
+    if not source.verify:
+        view = next(iter(views))
+        return _Alignment(parse_geometry(declared, size_of(views[view]), frame_size), "declared", view)
+    geometries = {name: parse_geometry(declared, size_of(view), frame_size) for name, view in views.items()}
+    frame = video.first_frame()
+    for view, geometry in geometries.items():
+        if (match := check_geometry(views[view], frame, geometry)).faithful:
+            return _Alignment(geometry, "declared", view, match)
+    # A redrawn frame cannot contradict the declaration, but it must still show the same scene.
+    view, found = _verified_estimate(views, frame, source)
+    _check_agreement(geometries[view], found, frame_size)
+    return _Alignment(geometries[view], "declared", view, found)
+
+
+def _verified_estimate(
+    views: dict[str, NDArray[np.uint8]], frame: NDArray[np.uint8], source: MaskSource
+) -> tuple[str, Match]:
+    view, match = estimate_view(views, frame)
+    if not match.verified:
+        raise Failed(
+            "unverified_correspondence",
+            f"The first frame does not match {source.input_path} (correlation {match.correlation:.2f}, "
+            f"{MIN_CORRELATION} needed). Check that the video belongs to this case. If it does, "
+            "declare the model's geometry and switch verification off.",
+        )
+    return view, match
+
+
+def _check_agreement(declared: Geometry, found: Match, frame_size: Size) -> None:
+    error = displacement(found.geometry, declared, frame_size)
+    if found.faithful and error > _MAX_DECLARATION_ERROR * max(frame_size):
+        raise Failed(
+            "geometry_mismatch",
+            f"The declared geometry, {declared.type}, misplaces the masks by {error:.0f} pixels: the first "
+            f"frame shows {found.geometry.type}. Correct it, or remove it to have it estimated.",
+        )
+
+
+def _source_mask(path: Path, image: InputImage, alignment: _Alignment) -> Image.Image:
+    """One instance, turned as the generator saw the image."""
+    mask = read_mask(path)
+    if mask.getbbox() is None:
+        raise Failed("empty_mask", f"The mask {path} is all black. Draw the object in white, or remove it.")
+    upright_size = image.stored.size[::-1] if image.orientation >= 5 else image.stored.size
+    if mask.size != upright_size and mask.size == image.stored.size:
+        mask = turn_upright(mask, image.orientation)
+    if mask.size != upright_size:
+        drawn_on = "the first frame" if alignment.origin == "first_frame" else "the input image"
+        raise Failed(
+            "mask_mismatch",
+            f"The mask {path} is {mask.width}×{mask.height}, and {drawn_on} is "
+            f"{upright_size[0]}×{upright_size[1]}. Draw the mask at that size.",
+        )
+    return turn_as_stored(mask, image.orientation) if alignment.view == "stored" else mask
