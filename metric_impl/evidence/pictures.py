@@ -1,7 +1,7 @@
 """Compact forms of flow speeds and masks, for storage and for the app's pictures."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -45,6 +45,9 @@ class MaskSequence:
         packed = np.frombuffer(zlib.decompress(self._compressed[frame]), np.uint8)
         bits = np.unpackbits(packed, count=self.height * self.width)
         return bits.view(np.bool_).reshape(self.height, self.width)
+
+    def __iter__(self) -> Iterator[NDArray[np.bool_]]:
+        return (self[frame] for frame in range(len(self)))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return {
