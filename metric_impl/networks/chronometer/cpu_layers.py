@@ -1,0 +1,78 @@
+"""The same layers for a CPU: Winograd convolutions, one window at a time, in reused buffers."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from metric_impl.networks import winograd
+from metric_impl.networks.chronometer.layers import Layers
+from metric_impl.networks.winograd import Filters, Prepare, Tiling
+from metric_impl.networks.workers import Workers
+
+# By input width. Larger tiles save products and lose accuracy; larger batches spread the cost of a
+# call and of its filters' transform, and leave the cache.
+TILINGS = {
+    128: Tiling(time=6, rows=6, columns=6, batch=288),
+    256: Tiling(time=6, rows=6, columns=6, batch=180),
+    512: Tiling(time=6, rows=6, columns=6, batch=256),
+}
+# The values whose moments are taken in float32 at once.
+MOMENT_RUN = 2**17
+WINOGRAD_WEIGHT = re.compile(r".*(conv[12]|_tmp\.conv|conv_out)\.weight")
+
+
+class CpuLayers(Layers):
+    workers: Workers
+
+    def arrange(self, name: str, weight: Tensor) -> Tensor:
+        return winograd.arrange(weight) if WINOGRAD_WEIGHT.fullmatch(name) else super().arrange(name, weight)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with Workers() as self.workers:
+            yield
+
+    def downsample(self, name: str, x: Tensor) -> Tensor:
+        # Frame by frame, because padding copies its input.
+        windows, frames, height, width, channels = x.shape
+        out = x.new_empty(windows, frames, height // 2, width // 2, channels)
+        for source, target in zip(x.split(1, dim=1), out.split(1, dim=1), strict=True):
+            target.copy_(super().downsample(name, source))
+        return out
+
+    def spatial(self, norm: str, name: str, x: Tensor) -> Tensor:
+        (window,) = x
+        filters = self._filters(name, x)
+        out = self.workers.buffer("branch", *window.shape[:-1], len(filters.bias))
+        winograd.convolve_frames(window, filters, out, self.workers, self._activation(norm, x))
+        return out[None]
+
+    def mix(self, name: str, x: Tensor) -> Tensor:
+        (window,) = x
+        activation = self._activation(f"{name}.norm", x)
+        winograd.add_convolved_volume(window, self._filters(f"{name}.conv", x), self.workers, activation)
+        return x
+
+    def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        def sums(frame: Tensor) -> Tensor:
+            runs = frame.split(MOMENT_RUN // x.shape[-1])
+            # The one operator that takes a channels-last mean and variance with vector instructions.
+            moments = [torch.stack(torch.batch_norm_update_stats(run, None, None, 0)) for run in runs]
+            mean, variance = torch.stack(moments, dim=1).double()
+            counts = torch.tensor([len(run) for run in runs], dtype=torch.float64)
+            return counts @ torch.stack([mean, variance + mean.square()])
+
+        (window,) = x.flatten(2, 3)
+        mean, mean_square = torch.stack(self.workers.map(sums, window)).mean(0) / window.shape[1]
+        return mean[None], mean_square[None]
+
+    def _filters(self, name: str, x: Tensor) -> Filters:
+        return Filters(*self.affine(name), TILINGS[x.shape[-1]])
+
+    def _activation(self, norm: str, x: Tensor) -> Prepare:
+        (scale,), (shift,) = self.scale_and_shift(norm, x)
+        return lambda source, target: F.silu(torch.addcmul(shift, source, scale, out=target), inplace=True)

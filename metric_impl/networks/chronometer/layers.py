@@ -1,0 +1,77 @@
+"""Chronometer's layers in plain PyTorch. Activations are windows × time × rows × columns × channels."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from metric_impl.networks import onednn
+
+GROUPS = 32
+EPSILON = 1e-6
+
+
+class Layers:
+    """Applies the layer that a name in the checkpoint stands for."""
+
+    def __init__(self, weights: Mapping[str, Tensor], device: str) -> None:
+        self.weights = {name: self.arrange(name, weight.to(device)) for name, weight in weights.items()}
+
+    def arrange(self, name: str, weight: Tensor) -> Tensor:
+        """A copy in the layout that the layer wants, so that the checkpoint can be let go."""
+        return weight.clone(
+            memory_format=torch.channels_last_3d if weight.ndim == 5 else torch.contiguous_format
+        )
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Holds whatever is reused between the windows of one clip."""
+        yield
+
+    def affine(self, name: str) -> tuple[Tensor, Tensor]:
+        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+
+    def pointwise(self, name: str, x: Tensor) -> Tensor:
+        weight, bias = self.affine(name)
+        return onednn.linear(x, weight.flatten(1), bias)
+
+    def convolve(self, name: str, x: Tensor, stride: int = 1, padding: int = 1) -> Tensor:
+        """A 1 × 3 × 3 convolution."""
+        weight, bias = self.affine(name)
+        y = F.conv2d(x.flatten(0, 1).movedim(-1, 1), weight[:, :, 0], bias, stride, padding)
+        return y.movedim(1, -1).unflatten(0, x.shape[:2]).contiguous()
+
+    def downsample(self, name: str, x: Tensor) -> Tensor:
+        return self.convolve(name, F.pad(x, (0, 0, 0, 1, 0, 1)), stride=2, padding=0)
+
+    def spatial(self, norm: str, name: str, x: Tensor) -> Tensor:
+        """GroupNorm, SiLU and a 1 × 3 × 3 convolution. The next call may overwrite the result."""
+        return self.convolve(name, F.silu(self.normalise(norm, x), inplace=True))
+
+    def mix(self, name: str, x: Tensor) -> Tensor:
+        """Adds GroupNorm, SiLU and a 3 × 3 × 3 convolution of `x` to it, in place."""
+        activated = F.silu(self.normalise(f"{name}.norm", x), inplace=True)
+        return x.add_(
+            F.conv3d(activated.movedim(-1, 1), *self.affine(f"{name}.conv"), padding=1).movedim(1, -1)
+        )
+
+    def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and the mean square of each window's channels, in float64."""
+        variance, mean = torch.var_mean(x.flatten(1, 3), dim=1, correction=0)
+        return mean.double(), variance + mean.double().square()
+
+    def normalise(self, name: str, x: Tensor) -> Tensor:
+        scale, shift = (term[:, None, None, None] for term in self.scale_and_shift(name, x))
+        return torch.addcmul(shift, x, scale)
+
+    def scale_and_shift(self, name: str, x: Tensor) -> tuple[Tensor, Tensor]:
+        """GroupNorm over each whole window. PyTorch's own would copy to channels-first on a GPU."""
+        mean, mean_square = (
+            moment.unflatten(1, (GROUPS, -1)).mean(2).repeat_interleave(x.shape[-1] // GROUPS, dim=1)
+            for moment in self.moments(x)
+        )
+        weight, bias = self.affine(name)
+        scale = weight * torch.rsqrt(mean_square - mean.square() + EPSILON)
+        return scale.float(), (bias - mean * scale).float()

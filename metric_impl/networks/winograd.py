@@ -1,0 +1,234 @@
+"""3 × 3 and 3 × 3 × 3 convolutions on a CPU by Winograd's method, in float32 with zero padding.
+
+F(m, 3) gets m outputs along one axis from m + 2 products instead of 3m. The axes nest: time
+around rows around columns. Filters are transformed as they are needed and never stored, because
+all of them would take 19 times the weights' memory. Activations are frames × rows × columns ×
+channels. Reduced precision would not survive these transforms.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from metric_impl.networks import onednn
+from metric_impl.networks.workers import Workers
+
+Prepare = Callable[[Tensor, Tensor], object]
+"""Writes a piece of the input, perhaps normalised and activated, to the second tensor."""
+
+# Where F(m, 3) interpolates, besides infinity: the sixteenths that amplify rounding errors least.
+POINTS = {
+    2: (0, 1, -1),
+    4: (0, 5 / 8, -5 / 8, 25 / 16, -25 / 16),
+    5: (5 / 16, -5 / 16, 7 / 8, -7 / 8, 7 / 4, -7 / 4),
+    6: (0, 1 / 2, -1 / 2, 1, -1, 2, -2),
+}
+# The values of each frame that go through a transform along time together.
+TIME_RUN = 6144
+
+
+class Tiling(NamedTuple):
+    """The largest tile along each axis (a key of `POINTS`), and how many tiles share a matrix product."""
+
+    time: int
+    rows: int
+    columns: int
+    batch: int
+
+
+class Transform(NamedTuple):
+    """outputs @ ((filters @ g) * (inputs @ d)) correlates m + 2 values d with 3 values g."""
+
+    inputs: Tensor
+    filters: Tensor
+    outputs: Tensor
+
+
+class Filters(NamedTuple):
+    weight: Tensor
+    """Time × rows × columns × in × out, from `arrange`."""
+    bias: Tensor
+    tiling: Tiling
+
+
+def arrange(weight: Tensor) -> Tensor:
+    """Reorders PyTorch's out × in × time × rows × columns."""
+    return weight.permute(2, 3, 4, 1, 0).contiguous()
+
+
+def convolve_frames(
+    x: Tensor, filters: Filters, out: Tensor, workers: Workers, prepare: Prepare | None = None
+) -> None:
+    """out = the 3 × 3 convolution of each frame of prepare(x). `out` may be `x` itself."""
+    plane = _Plane(x, filters, workers)
+    parts = plane.split(workers.count, whole_frames=out.data_ptr() == x.data_ptr())
+    workers.map(lambda part: plane.convolve(x, filters.weight[0], filters.bias, out, part, prepare), parts)
+
+
+def add_convolved_volume(x: Tensor, filters: Filters, workers: Workers, prepare: Prepare) -> None:
+    """x += the 3 × 3 × 3 convolution of prepare(x), for a filter that keeps the width."""
+    frames, height, width, channels = x.shape
+    tile = _tile_size(frames, filters.tiling.time)
+    spread, gather = _along_time(frames, tile)
+    planes = workers.buffer("planes", tile + 2, math.ceil(frames / tile), height, width, channels)
+    # Odd, so that a run's frames fall in different cache sets.
+    run = TIME_RUN // channels | 1
+    pixels, transformed = x.view(frames, -1, channels), planes.view(len(spread), -1, channels)
+    runs = list(zip(pixels.split(run, dim=1), transformed.split(run, dim=1), strict=True))
+    plane = _Plane(planes[0], filters, workers)
+
+    def forward(job: tuple[Tensor, Tensor]) -> None:
+        source, target = job
+        prepare(source, prepared := workers.buffer("run", *source.shape))
+        target.copy_(_product(spread, prepared))
+
+    def convolve(job: tuple[int, Sequence[_Strip]]) -> None:
+        point, part = job
+        weight = _product(transform(tile).filters[point : point + 1], filters.weight)[0]
+        plane.convolve(planes[point], weight, None, planes[point], part, None)
+
+    def backward(job: tuple[Tensor, Tensor]) -> None:
+        target, source = job
+        target.add_(_product(gather, source).add_(filters.bias))
+
+    parts = plane.split(math.ceil(workers.count / len(planes)), whole_frames=True)
+    workers.map(forward, runs)
+    workers.map(convolve, [(point, part) for point in range(len(planes)) for part in parts])
+    workers.map(backward, runs)
+
+
+@cache
+def transform(tile: int) -> Transform:
+    """Toom-Cook multiplication of polynomials, transposed."""
+
+    def evaluation(terms: int) -> np.ndarray:
+        return np.vstack([np.vander(POINTS[tile], terms, increasing=True), np.eye(terms)[-1]])
+
+    matrices = np.linalg.inv(evaluation(tile + 2)).T, evaluation(3), evaluation(tile).T
+    return Transform(*(torch.from_numpy(matrix).float().contiguous() for matrix in matrices))
+
+
+def _tile_size(length: int, largest: int) -> int:
+    # Transforming the filters costs about as much as one more tile.
+    tiles = [tile for tile in POINTS if tile <= largest]
+    return min(tiles, key=lambda tile: (math.ceil(length / tile) + 1) * (tile + 2))
+
+
+def _along_time(frames: int, tile: int) -> tuple[Tensor, Tensor]:
+    """Every tile's transform and its inverse as two matrices, which also do the padding and cropping."""
+    inputs, _, outputs = transform(tile)
+    count = math.ceil(frames / tile)
+    spread, gather = torch.zeros(tile + 2, count, count * tile + 2), torch.zeros(count, tile, tile + 2, count)
+    for index in range(count):
+        spread[:, index, index * tile : (index + 1) * tile + 2] = inputs
+        gather[index, :, :, index] = outputs
+    return spread.flatten(0, 1)[:, 1 : frames + 1].contiguous(), gather.view(count * tile, -1)[:frames]
+
+
+def _product(matrix: Tensor, values: Tensor) -> Tensor:
+    """Multiplies along the first axis of `values`."""
+    flat = values.contiguous().view(len(values), -1)
+    return _multiply(matrix, flat).view(-1, *values.shape[1:])
+
+
+def _multiply(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right` for contiguous matrices. `onednn.linear` would copy `right` to transpose it."""
+    if not onednn.applies(left):
+        return left @ right
+    result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.t(), None, "none", [], "")
+    return result
+
+
+class _Strip(NamedTuple):
+    """One row of tiles."""
+
+    frame: int
+    top: int
+
+
+class _Plane:
+    """The two-dimensional convolution of frames shaped like `x`, strip by strip."""
+
+    def __init__(self, x: Tensor, filters: Filters, workers: Workers) -> None:
+        self.frames, self.height, self.width, self.inputs = x.shape
+        self.outputs = len(filters.bias)
+        self.workers = workers
+        self.tile_height = _tile_size(self.height, filters.tiling.rows)
+        self.tile_width = _tile_size(self.width, filters.tiling.columns)
+        self.rows, self.columns = transform(self.tile_height), transform(self.tile_width)
+        self.tiles_across = math.ceil(self.width / self.tile_width)
+        self.padded_width = self.tiles_across * self.tile_width + 2
+        self.strips_at_once = max(1, filters.tiling.batch // self.tiles_across)
+        self.filter_transforms = [torch.kron(row[None], self.columns.filters) for row in self.rows.filters]
+
+    def split(self, count: int, whole_frames: bool) -> list[Sequence[_Strip]]:
+        """Parts that can run side by side. In place, each would overwrite rows that its neighbour needs."""
+        tops = range(0, self.height, self.tile_height)
+        strips = [_Strip(frame, top) for frame in range(self.frames) for top in tops]
+        length = (
+            math.ceil(self.frames / count) * len(tops) if whole_frames else math.ceil(len(strips) / count)
+        )
+        return [strips[start : start + length] for start in range(0, len(strips), length)]
+
+    def convolve(
+        self,
+        x: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        out: Tensor,
+        part: Sequence[_Strip],
+        prepare: Prepare | None,
+    ) -> None:
+        padded_strips = self._read(x, part, prepare or (lambda source, target: target.copy_(source)))
+        batch = math.ceil(len(part) / math.ceil(len(part) / self.strips_at_once))
+        for start in range(0, len(part), batch):
+            strips = part[start : start + batch]
+            # One buffer serves both when the width stays: each line is read before it is replaced.
+            shape = len(strips), self.tile_height + 2, self.padded_width
+            lines = self.workers.buffer("lines", *shape, self.inputs)
+            results = (
+                lines if self.outputs == self.inputs else self.workers.buffer("results", *shape, self.outputs)
+            )
+            for line in lines:
+                line.copy_(_product(self.rows.inputs, next(padded_strips)))
+            for point, filter_transform in enumerate(self.filter_transforms):
+                filters = _product(filter_transform, weight.flatten(0, 1))
+                self._convolve_lines(lines[:, point], filters, results[:, point])
+            for (frame, top), result in zip(strips, results, strict=True):
+                target = out[frame, top : top + self.tile_height]
+                values = _product(self.rows.outputs, result)[: len(target), : self.width]
+                if bias is None:
+                    target.copy_(values)
+                else:
+                    torch.add(values, bias, out=target)
+
+    def _convolve_lines(self, lines: Tensor, filters: Tensor, results: Tensor) -> None:
+        """Lines × padded columns × in → lines × columns × out, by the transform along columns."""
+        tiles = lines.unfold(1, self.tile_width + 2, self.tile_width).permute(3, 0, 1, 2)
+        points = _product(self.columns.inputs, tiles).flatten(1, 2)
+        products = torch.stack([_multiply(*pair) for pair in zip(points, filters, strict=True)])
+        values = _product(self.columns.outputs, products).unflatten(1, (len(lines), -1))
+        results[:, :-2].unflatten(1, (-1, self.tile_width)).copy_(values.permute(1, 2, 0, 3))
+
+    def _read(self, x: Tensor, strips: Sequence[_Strip], prepare: Prepare) -> Iterator[Tensor]:
+        """Each strip with its border, in one buffer. Rows that two strips share are read only once."""
+        padded = self.workers.buffer("padded", self.tile_height + 2, self.padded_width, self.inputs).zero_()
+        inside = padded[:, 1 : self.width + 1]
+        for index, (frame, top) in enumerate(strips):
+            if top == 0:
+                kept = 1
+                padded[0].zero_()
+            elif index == 0:
+                kept = 0
+            else:
+                kept = 2
+                padded[:2] = padded[-2:]
+            source = x[frame, top - 1 + kept : top + self.tile_height + 1]
+            prepare(source, inside[kept : kept + len(source)])
+            padded[kept + len(source) :].zero_()
+            yield padded

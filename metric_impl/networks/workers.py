@@ -1,0 +1,53 @@
+"""Threads that each take a whole piece of work through many small operators, in their own core's cache."""
+
+import math
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self, TypeVar
+
+import torch
+from torch import Tensor
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+MAX_WORKERS = 16
+# glibc hands freed blocks back to the system, which must then clear their pages again, unless
+# it has seen a larger block freed. It stops learning at 32 MB.
+LARGEST_REUSED_BYTES = 31 * 2**20
+
+
+class Workers:
+    """One single-threaded worker for each of PyTorch's threads, and buffers that last as long as they do."""
+
+    def __init__(self) -> None:
+        self._torch_threads = torch.get_num_threads()
+        self.count = min(self._torch_threads, MAX_WORKERS)
+        self._pool = ThreadPoolExecutor(self.count, initializer=_use_one_thread)
+        self._buffers: dict[tuple[int, str], Tensor] = {}
+        torch.empty(LARGEST_REUSED_BYTES, dtype=torch.uint8)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+        self._buffers.clear()
+        # The workers also changed the default for threads yet to start.
+        torch.set_num_threads(self._torch_threads)
+
+    def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+        return list(self._pool.map(torch.inference_mode()(work), jobs))
+
+    def buffer(self, name: str, *shape: int) -> Tensor:
+        """The calling thread's float32 buffer of this name, holding whatever was left in it."""
+        key, size = (threading.get_ident(), name), math.prod(shape)
+        if key not in self._buffers or len(self._buffers[key]) < size:
+            self._buffers[key] = torch.empty(size)
+        return self._buffers[key][:size].view(shape)
+
+
+def _use_one_thread() -> None:
+    torch.get_num_threads()  # A thread adopts the default on first use, which must not come later.
+    torch.set_num_threads(1)
