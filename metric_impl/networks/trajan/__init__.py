@@ -1,0 +1,84 @@
+"""BootsTAPIR and TRAJAN's track autoencoder, for inference, in plain JAX."""
+
+from contextlib import AbstractContextManager
+from functools import partial
+
+import jax
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from metric_impl.networks.interfaces import Floats, Mask
+from metric_impl.networks.track_visibility import neither_is_likely
+from metric_impl.networks.trajan import autoencoder, tracker
+from metric_impl.networks.trajan.batching import CPU_CHUNKS, GPU_CHUNKS, chunks, in_chunks, padded
+from metric_impl.networks.trajan.device import claim_device
+from metric_impl.networks.trajan.features import Pyramid, feature_pyramid
+from metric_impl.networks.trajan.layers import nest
+from metric_impl.parameters import TrackParameters
+from metric_impl.weights.tensors import Tensors
+
+
+class Trajan:
+    """A `TrackNetwork`. Its `device` is "cpu" if JAX cannot use the GPU that was asked for."""
+
+    def __init__(
+        self, tapir_tensors: Tensors, autoencoder_tensors: Tensors, parameters: TrackParameters, device: str
+    ) -> None:
+        self._jax_device, self.device = claim_device(device)
+        self._precision = "highest" if parameters.precision == "float32" else "default"
+        self.batch_divisor = 1
+        self.sizes = CPU_CHUNKS if self.device == "cpu" else GPU_CHUNKS
+        # Compiled code runs where its weights are.
+        self.tapir = jax.device_put(tracker.prepare(nest(tapir_tensors)["tapir"]), self._jax_device)
+        self.autoencoder = jax.device_put(nest(autoencoder_tensors), self._jax_device)
+
+    def track(self, frames: NDArray[np.uint8], queries_tyx: NDArray[np.int32]) -> tuple[Floats, Mask]:
+        estimates = self.follow(self.features(frames), len(frames), queries_tyx)
+        return estimates[..., :2], neither_is_likely(estimates[..., 2:])
+
+    def reconstruct(self, support: Floats, visible: Mask, queries_txy: Floats) -> tuple[Floats, Floats]:
+        outputs = self.decode(self.encode(support, visible), queries_txy)[:, : support.shape[1]]
+        return outputs[..., :2], outputs[..., 2:]
+
+    def features(self, frames: NDArray[np.uint8]) -> Pyramid:
+        """Stays on the device, padded to the clip's bucket."""
+        frames = padded(frames, self.sizes.frame_bucket)
+        batches = chunks(frames, self.sizes.feature_frames // self.batch_divisor)
+        with self._products():
+            levels = zip(*(feature_pyramid(self.tapir, batch) for batch in batches), strict=True)
+        return tuple(jax.lax.concatenate(level, 0)[: len(frames)] for level in levels)
+
+    def follow(self, pyramid: Pyramid, frame_count: int, queries_tyx: NDArray[np.int32]) -> Floats:
+        """(N, T, 4): x and y in pixels, and the occlusion and uncertainty logits."""
+        real = jax.device_put(np.arange(len(pyramid[0])) < frame_count, self._jax_device)
+
+        def final_state(queries: Array) -> Array:
+            *_, state = tracker.states(self.tapir, pyramid, real, queries, self.sizes.tracker_frames)
+            return state[..., :4].swapaxes(0, 1)
+
+        limit = self.sizes.tracker_points // (len(real) * self.batch_divisor)
+        with self._products():
+            return in_chunks(final_state, limit, queries_tyx)[:, :frame_count]
+
+    def track_tokens(self, support: Floats, visible: Mask) -> Floats:
+        support, visible = (padded(array, self.sizes.frame_bucket, axis=1) for array in (support, visible))
+        limit = self.sizes.encoder_points // (support.shape[1] * self.batch_divisor)
+        with self._products():
+            return in_chunks(partial(autoencoder.track_tokens, self.autoencoder), limit, support, visible)
+
+    def encode(self, support: Floats, visible: Mask) -> Floats:
+        """The latents (128, 64), before they are quantised."""
+        with self._products():
+            return np.asarray(autoencoder.latents(self.autoencoder, self.track_tokens(support, visible)))
+
+    def decode(self, latents: Floats, queries_txy: Floats) -> Floats:
+        """(Q, 150, 4): x and y in unit coordinates, and two logits."""
+        with self._products():
+            memories = autoencoder.memories(self.autoencoder, latents)
+            read_out = partial(autoencoder.read_out, self.autoencoder, memories)
+            return in_chunks(read_out, self.sizes.decoder_queries // self.batch_divisor, queries_txy)
+
+    def _products(self) -> AbstractContextManager[object]:
+        """JAX's default is float32 on a CPU, and TF32 on a GPU that has it."""
+        return jax.default_matmul_precision(self._precision)
