@@ -1,7 +1,13 @@
 """Why a video has no score, and why a command cannot run."""
 
+import difflib
+import reprlib
+from collections.abc import Iterable
 from enum import StrEnum
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class Status(StrEnum):
@@ -57,3 +63,22 @@ class SettingsError(CannotRun):
     """Wrong usage, settings or manifest."""
 
     exit_code = 2
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> SettingsError:
+    """An error that names the nearest of the known names."""
+    names = sorted(known)
+    nearest = difflib.get_close_matches(name, names, n=1, cutoff=0)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else "There are none."
+    choices = f" Choose from: {', '.join(names)}." if 1 < len(names) <= 12 else ""
+    return SettingsError(f"Unknown {kind} {name!r}. {hint}{choices}")
+
+
+def explain(error: "ValidationError") -> str:
+    """pydantic's findings on one line."""
+    findings = []
+    for finding in error.errors():
+        key = ".".join(map(str, finding["loc"]))
+        given = "" if finding["type"] == "missing" or not key else f" (got {reprlib.repr(finding['input'])})"
+        findings.append(f"{key}: {finding['msg']}{given}" if key else finding["msg"])
+    return "; ".join(findings)

@@ -54,7 +54,7 @@ class HashCache:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._known: dict[str, list[str]] = {}
-        self._changed = False
+        self._changed, self._saved_at = False, time.monotonic()
         with suppress(OSError, ValueError):
             self._known = json.loads(path.read_bytes())
 
@@ -71,9 +71,9 @@ class HashCache:
             self._changed = True
         return digest
 
-    def save(self) -> None:
+    def save(self, at_most_every: float = 0) -> None:
         # It only saves time, so a read-only or full disk must not stop the caller.
-        if self._changed:
+        if self._changed and time.monotonic() - self._saved_at >= at_most_every:
             with suppress(OSError):
                 write_json(self._path, self._known)
-            self._changed = False
+            self._changed, self._saved_at = False, time.monotonic()

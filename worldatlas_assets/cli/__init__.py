@@ -1,0 +1,60 @@
+"""The `worldatlas` command. Each command imports what is heavy only when it runs."""
+
+import importlib
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from metric_impl.errors import CannotRun
+from worldatlas_assets.cli import common
+
+# Help panel → command → its module and attribute.
+COMMANDS = {
+    "Score": ["demo", "init", "status", "run", "score"],
+    "Explore": ["leaderboard", "compare", "history", "pairs", "sql", "app", "ui"],
+    "Exchange and maintain": ["export", "import", "clean", "weights", "selftest", "bench"],
+}
+
+
+class Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (CannotRun, OSError) as error:
+            common.notes.print(f"Error: {common.plain(error)}", style="red")
+            raise typer.Exit(error.exit_code if isinstance(error, CannotRun) else 1) from error
+
+
+cli = typer.Typer(
+    cls=Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@cli.callback()
+def options(workspace: common.WorkspaceOption = None) -> None:
+    """Scores generated videos on six motion metrics and ranks the models that made them."""
+    common.leading_workspace[:] = [workspace] if workspace else []
+
+
+for panel, names in COMMANDS.items():
+    for name in names:
+        attribute = {"import": "import_reports"}.get(name, name)
+        try:
+            command = getattr(importlib.import_module(f"{__name__}.{attribute}"), attribute)
+        except ModuleNotFoundError:
+            continue
+        if isinstance(command, typer.Typer):
+            cli.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            cli.command(name, rich_help_panel=panel)(command)
+
+
+def main() -> None:
+    cli(prog_name="worldatlas")

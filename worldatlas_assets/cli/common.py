@@ -1,0 +1,60 @@
+"""Options and output that the commands share."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from worldatlas_assets.layout import find_workspace
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
+DeviceOption = Annotated[str, typer.Option(help="auto (CUDA when present), cpu, cuda or cuda:N.")]
+WorkspaceOption = Annotated[
+    Path | None,
+    typer.Option("--workspace", "-w", metavar="DIR", help="The workspace; by default the current folder."),
+]
+MetricsOption = Annotated[list[str] | None, typer.Option("--metric", help="Only this metric. Repeatable.")]
+
+notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+# What stood before the command's name: `worldatlas -w DIR run`.
+leading_workspace: list[Path] = []
+
+
+def workspace_root(option: Path | None) -> Path:
+    return find_workspace(option or next(iter(leading_workspace), None))
+
+
+def emit(row: Mapping[str, Any]) -> None:
+    print(json.dumps(row, default=str, allow_nan=False), flush=True)
+
+
+def plain(value: object) -> str:
+    """Text that cannot steer the terminal."""
+    if value is None:
+        return "–"
+    text = f"{value:.4f}" if isinstance(value, float) else str(value)
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    rows = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for index, header in enumerate(headers):
+        numeric = all(isinstance(row[index], int | float | None) for row in rows)
+        table.add_column(Text(plain(header)), justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(plain(value)) for value in row))
+    # In a pipe or a log nothing is gained by folding at 80 columns.
+    console = Console() if os.isatty(1) else Console(width=240)
+    if title:
+        console.print(Text(plain(title), style="bold"))
+    console.print(table)
+    console.print()

@@ -1,0 +1,85 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from metric_impl.errors import CannotRun, SettingsError, Status
+from worldatlas_assets.cli.common import (
+    DeviceOption,
+    JsonOption,
+    MetricsOption,
+    emit,
+    notes,
+    plain,
+    show_table,
+)
+
+
+def score(
+    videos: Annotated[list[Path], typer.Argument(metavar="VIDEO...", help="Files, or folders of videos or frames.")],
+    metric: MetricsOption = None,
+    protocol: Annotated[str, typer.Option(help="official, preview or a TOML file.")] = "official",
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a parameter. Repeatable.")
+    ] = None,
+    mask: Annotated[
+        list[Path] | None, typer.Option(metavar="PNG", help="One instance, drawn on the first frame. Repeatable.")
+    ] = None,
+    sample_id: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Seeds trajan; one a video. Default: the file's stem.")
+    ] = None,
+    fps: Annotated[float | None, typer.Option(help="The frame rate of videos that state none.")] = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Score files or folders, with no workspace."""
+    from metric_impl.devices import check_device
+    from metric_impl.protocol import load_protocol, parse_assignments
+    from metric_impl.recipe import Recipe
+    from metric_impl.scoring import score_with
+    from metric_impl.stages import STAGES, stages_of
+    from worldatlas_assets.pace import Pace
+    from worldatlas_assets.progress import Progress
+
+    chosen = load_protocol(protocol, parse_assignments(assignments or []))
+    metrics = chosen.select(metric or [])
+    check_device(device)
+    paths = [path for video in videos for path in _expand(video)]
+    if sample_id and len(sample_id) != len(paths):
+        raise SettingsError(f"There are {len(paths)} videos and {len(sample_id)} ids. Give one id a video.")
+    recipe = Recipe.with_local_weights(chosen, stages_of(metrics))
+    stages = [s for s in stages_of(metrics) if not recipe.absent(s) and (mask or not STAGES[s].reads_masks)]
+    work = {STAGES[stage].network: len(paths) for stage in stages}
+    scores = []
+    with Progress(notes, work, Pace(recipe, None, lambda: paths[0])) as progress:
+        for index, path in enumerate(paths):
+            progress.describe(plain(path.name))
+            identity = sample_id[index] if sample_id else None
+            for found in score_with(recipe, path, metrics, mask or [], identity, fps, device, progress.advance):
+                scores.append((path, found))
+                if as_json:
+                    emit(vars(found))
+    if not as_json:
+        rows = [(path, s.metric, s.raw, s.normalized, s.status, s.message or "") for path, s in scores]
+        show_table(["video", "metric", "raw", "score", "status", ""], rows)
+    if because := next(filter(None, (recipe.unofficial_because(s.metric) for _, s in scores if s.raw is not None)), None):
+        notes.print(f"Not official. {because}", style="yellow")
+    if not any(found.status == Status.SCORED for _, found in scores):
+        raise CannotRun(f"Nothing was scored. {scores[0][1].message}")
+
+
+def _expand(path: Path) -> Iterator[Path]:
+    from metric_impl.inputs.folders import clips_below
+    from metric_impl.inputs.names import frame_files
+
+    if not path.exists():
+        raise SettingsError(f"{path} does not exist.")
+    if not path.is_dir():
+        yield path
+    elif clips := list(map(Path, clips_below(path))):
+        yield from clips
+    elif frame_files(path):
+        yield path
+    else:
+        raise SettingsError(f"{path} holds no videos and no frames.")

@@ -1,0 +1,89 @@
+"""How long a video takes each network: measured once there are measurements, guessed before."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from metric_impl.errors import Unscored
+from metric_impl.evidence.job import Outcome
+from metric_impl.evidence.record import Evidence
+from metric_impl.recipe import Recipe
+from metric_impl.stages import STAGES
+from worldatlas_assets.store.records import StoredRecord
+
+RECENT_VIDEOS = 20
+TYPICAL_CLIP = (832, 480, 81)
+
+
+class Measurements(StoredRecord):
+    seconds: dict[str, list[float]] = {}
+    """Of recent videos, by the fingerprint of the network's stage."""
+
+
+class Pace:
+    def __init__(self, recipe: Recipe, path: Path | None, sample_video: Callable[[], Path | None]) -> None:
+        self._recipe = recipe
+        self._path = path
+        self._sample_video = sample_video
+        self._measured = (path and Measurements.load(path)) or Measurements()
+
+    def record(self, outcomes: Mapping[str, Outcome]) -> None:
+        seconds = {STAGES[s].network: o.facts["seconds"] for s, o in outcomes.items() if isinstance(o, Evidence)}
+        # Networks of one pass run in lockstep; its time is split as the guesses are.
+        guessed = sum(map(self._guess, seconds))
+        for network, total in seconds.items():
+            recent = self._recent(network)
+            recent[:] = [*recent, total * self._guess(network) / guessed][-RECENT_VIDEOS:]
+
+    def save(self) -> None:
+        if self._path:
+            with suppress(OSError):
+                self._measured.save(self._path)
+
+    def is_measured(self, work: Mapping[str, int]) -> bool:
+        return all(self._recent(network) for network, videos in work.items() if videos)
+
+    def seconds(self, work: Mapping[str, int]) -> float:
+        """For one worker to do so many videos per network."""
+        return sum(videos * self._per_video(network) for network, videos in work.items() if videos > 0)
+
+    def _per_video(self, network: str) -> float:
+        recent = self._recent(network)
+        return sum(recent) / len(recent) if recent else self._guess(network)
+
+    def _recent(self, network: str) -> list[float]:
+        return self._measured.seconds.setdefault(self._recipe.stage_fingerprints[network], [])
+
+    def _guess(self, network: str) -> float:
+        """Seconds on two CPU cores, scaled from the benchmark."""
+        width, height, frames = self._clip
+        protocol = self._recipe.protocol
+        if network == "flow":
+            return frames * width * height * (2e-8 if protocol.flow.network == "dis" else 6e-7)
+        if network == "masks":
+            return frames * 3.0 * (protocol.masks.image_size / 1024) ** 3.2
+        if network == "tracks":
+            queries = protocol.tracks.support_count + protocol.tracks.target_count
+            return min(frames, protocol.tracks.max_frames) * (0.15 + 6e-4 * queries) + 4e-3 * queries
+        phyfps = protocol.phyfps
+        short = frames < phyfps.clip_length
+        windows = phyfps.short_clip_windows if short else (frames - phyfps.clip_length) // phyfps.stride + 1
+        return windows * 22 * (phyfps.resolution / 216) ** 2
+
+    @cached_property
+    def _clip(self) -> tuple[int, int, int]:
+        from metric_impl.inputs.video import open_video
+
+        with suppress(Unscored, OSError):
+            if path := self._sample_video():
+                video = open_video(path)
+                return video.width, video.height, video.frame_count
+        return TYPICAL_CLIP
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(seconds, 1):.0f} s"
