@@ -55,5 +55,5 @@ class ReferencePhyFps:
         while batch := list(islice(remaining, size)):
             pixels = torch.from_numpy(np.stack(batch).astype(np.float32) / 127.5 - 1)
             with inference(self._parameters, self.device):
-                values = self._model(pixels.permute(0, 4, 1, 2, 3).contiguous().to(self.device))
+                values = self._model(pixels.permute(0, 4, 1, 2, 3).to(self.device))
             yield from values.flatten().tolist()

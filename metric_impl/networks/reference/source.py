@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,11 @@ class Repository:
     """The folder that its imports start from."""
     modules: tuple[str, ...]
     """Its top-level modules. Two repositories both have a `utils`."""
-    packages: tuple[str, ...] = ()
-    """What inference needs beyond our own dependencies, as pip names it."""
+    packages: Mapping[str, str] = field(default_factory=dict)
+    """What inference needs beyond our own dependencies: module → pip's name."""
 
     def locate(self, folder: Path) -> Path:
+        """Its root. Raises `CannotRun` if it, or a package that it needs, is absent."""
         root = (folder / self.name).resolve()
         present = {path.stem for path in (root / self.code).glob("*")}
         if not present.issuperset(self.modules):
@@ -30,6 +32,8 @@ class Repository:
                 f"The reference engine needs a checkout of {self.owner}/{self.name} "
                 f"(commit {self.commit}) at {root}. See docs/reference-engine.md."
             )
+        if missing := [package for module, package in self.packages.items() if not find_spec(module)]:
+            raise CannotRun(f"{self.name} needs more packages: pip install {' '.join(missing)}")
         return root
 
 
@@ -43,10 +47,15 @@ REPOSITORIES = {
     ),
     "masks": Repository("sam2", "facebookresearch", "2b90b9f", ".", ("sam2",)),
     "tracks": Repository(
-        "tapnet", "google-deepmind", "c2cbab8", ".", ("tapnet",), ("dm-haiku", "einops", "flax")
+        "tapnet",
+        "google-deepmind",
+        "c2cbab8",
+        ".",
+        ("tapnet",),
+        {"haiku": "dm-haiku", "einops": "einops", "flax": "flax"},
     ),
     "phyfps": Repository(
-        "Pulse-of-Motion", "taco-group", "0dc1fd6", "inference", ("src", "utils"), ("einops",)
+        "Pulse-of-Motion", "taco-group", "0dc1fd6", "inference", ("src", "utils"), {"einops": "einops"}
     ),
 }
 
@@ -71,10 +80,9 @@ def importing(stage: str, folder: Path, stand_ins: Mapping[str, Any] | None = No
         with redirect_stdout(sys.stderr):
             yield root
     except ModuleNotFoundError as error:
-        install = f"`pip install {' '.join(repository.packages)}` and " if repository.packages else ""
         raise CannotRun(
             f"{repository.name} imports `{error.name}`, which is missing. "
-            f"To fix it, {install}check that {root} is at commit {repository.commit}."
+            f"Install it, and check that {root} is at commit {repository.commit}."
         ) from error
     finally:
         sys.dont_write_bytecode = dont_write_bytecode

@@ -1,6 +1,5 @@
 """tapnet's own code for BootsTAPIR and the track autoencoder."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -12,16 +11,14 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from metric_impl.errors import CannotRun
 from metric_impl.networks.interfaces import Floats, Mask
 from metric_impl.networks.reference.source import importing
+from metric_impl.networks.trajan.device import claim_device
 from metric_impl.parameters import TrackParameters
 from metric_impl.weights.containers import read_tensors
 
-QUERY_CHUNK = 32
-"""Upstream's, in the tracker and in the decoder."""
-SUPPORT_CHUNK = 128
-"""Upstream encodes all support tracks in one call, which takes 11 GB."""
+CHUNK = 32
+"""Upstream's number of queries a call, in the tracker and in the decoder."""
 EPISODE_FRAMES = 150
 BOOTSTAPIR = {"pyramid_level": 1, "extra_convs": True, "softmax_temperature": 10.0}
 # chex gives only type names, optax only losses.
@@ -32,10 +29,9 @@ class ReferenceTracks:
     def __init__(
         self, tapir: Path, autoencoder: Path, parameters: TrackParameters, device: str, folder: Path
     ) -> None:
-        self.device = device
         self.batch_divisor = 1
         self._precision = "highest" if parameters.precision == "float32" else None
-        self._jax_device = _jax_device(device)
+        self._jax_device, self.device = claim_device(device)
         with importing("tracks", folder, STAND_INS):
             tapir_model = import_module("tapnet.models.tapir_model")
             self._utilities = import_module("tapnet.utils.model_utils")
@@ -55,7 +51,7 @@ class ReferenceTracks:
                 return tracks
 
         variables = {"params": unflatten(read_tensors("track_autoencoder", autoencoder), sep="/")}
-        encoder, rest = autoencoder_class(), FromTokens(decoder_scan_chunk_size=QUERY_CHUNK)
+        encoder, rest = autoencoder_class(), FromTokens(decoder_scan_chunk_size=CHUNK)
         self._encode = jax.jit(lambda *inputs: encoder.apply(variables, *inputs, method="encode_tracks"))
         self._decode = jax.jit(lambda inputs: rest.apply(variables, inputs))
 
@@ -66,7 +62,7 @@ class ReferenceTracks:
     def track(self, frames: NDArray[np.uint8], queries_tyx: NDArray[np.int32]) -> tuple[Floats, Mask]:
         with self._placed():
             video, grids = self.features(frames)
-            chunks = _chunks(queries_tyx.astype(np.float32), QUERY_CHUNK)
+            chunks = _chunks(queries_tyx.astype(np.float32), CHUNK)
             tracks, visible = zip(
                 *(jax.device_get(self._track(video, grids, c)) for c in chunks), strict=True
             )
@@ -74,16 +70,18 @@ class ReferenceTracks:
 
     def reconstruct(self, support: Floats, visible: Mask, queries_txy: Floats) -> tuple[Floats, Floats]:
         frames, count = support.shape[1], len(queries_txy)
+        # Upstream encodes all support tracks in one call, which takes 11 GB.
+        size = CHUNK if self.device == "cpu" else max(1, len(support) // self.batch_divisor)
         padding = ((0, 0), (0, EPISODE_FRAMES - frames), (0, 0))
-        tracks = _chunks(np.pad(support, padding), SUPPORT_CHUNK)
-        seen = _chunks(np.pad(visible[..., None].astype(np.float32), padding), SUPPORT_CHUNK)
+        tracks = _chunks(np.pad(support, padding), size)
+        seen = _chunks(np.pad(visible[..., None].astype(np.float32), padding), size)
         boundary = np.array([frames], np.int32)
         with self._placed():
             tokens = [self._encode(*chunk, boundary) for chunk in zip(tracks, seen, strict=True)]
             inputs = {
                 "support_tracks": jax.numpy.concatenate(tokens, axis=1),
                 "support_tracks_visible": None,
-                "query_points": np.pad(queries_txy, ((0, -count % QUERY_CHUNK), (0, 0)))[None],
+                "query_points": np.pad(queries_txy, ((0, -count % CHUNK), (0, 0)))[None],
                 "boundary_frame": boundary,
             }
             results = jax.device_get(self._decode(inputs))
@@ -91,7 +89,7 @@ class ReferenceTracks:
         return results.tracks[0, :count, :frames], logits[0, :count, :frames]
 
     def _track_chunk(self, video: Any, grids: Any, queries: Any) -> tuple[Any, Any]:
-        outputs = self._tracker(video, False, queries, query_chunk_size=QUERY_CHUNK, feature_grids=grids)
+        outputs = self._tracker(video, False, queries, query_chunk_size=CHUNK, feature_grids=grids)
         visible = self._utilities.postprocess_occlusions(outputs["occlusion"], outputs["expected_dist"])
         return outputs["tracks"][0], visible[0]
 
@@ -109,12 +107,3 @@ class ReferenceTracks:
 def _chunks(values: Floats, size: int) -> list[Floats]:
     """Each with a batch axis in front."""
     return [values[None, start : start + size] for start in range(0, len(values), size)]
-
-
-def _jax_device(device: str) -> Any:
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    platform, _, index = device.partition(":")
-    try:
-        return jax.devices(platform)[int(index or 0)]
-    except (RuntimeError, IndexError) as error:
-        raise CannotRun(f"JAX cannot use {device}. Install `worldatlas[cuda]`.") from error

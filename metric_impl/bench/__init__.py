@@ -1,0 +1,1 @@
+"""Times our networks against the reference engine, and compares their results."""
