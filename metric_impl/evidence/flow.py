@@ -42,8 +42,9 @@ class Shrink:
         if min(width, height) < network.min_side:
             raise Failed(
                 "frames_too_small",
-                f"The flow network would see {width}×{height} pixels, about half the video's size, and needs "
-                f"{network.min_side} on each side. Use a larger video, or raise flow.max_side if it caps this one.",
+                f"The flow network would see {width}×{height} pixels, half the size at most, "
+                f"and needs {network.min_side} on each side. "
+                "Use a larger video, or raise flow.max_side if that is what shrinks this one.",
             )
         yield from network.flows(self.image(frame, network.device) for frame in frames)
 

@@ -16,6 +16,13 @@ from metric_impl.errors import CannotRun
 
 
 class Model(Sam2VideoModel):
+    def __init__(self, config: Sam2VideoConfig) -> None:
+        super().__init__(config)
+        # Under autocast, Meta keeps position encodings and mask logits in float32.
+        for sines in self.vision_encoder.neck.position_encoding, self.memory_encoder.position_encoding:
+            sines.register_forward_pre_hook(lambda _, inputs: (*inputs[:2], torch.float32))
+        self.mask_decoder.register_forward_hook(lambda _, __, outputs: (outputs[0].float(), *outputs[1:]))
+
     def _single_frame_forward(self, *args: Any, **kwargs: Any) -> Any:
         # Meta takes the prompted frame's pointer from the single-mask token, not the best of three.
         if kwargs.get("input_masks") is not None:
@@ -65,7 +72,7 @@ class Session(Sam2VideoInferenceSession):
 
 
 def load(weights_file: Path, image_size: int) -> Model:
-    """Needs every tensor and no other. Unlike `from_pretrained`, it cannot download, print or make weights up."""
+    """Strict and silent: unlike `from_pretrained`, it never downloads or makes up a missing tensor."""
     config_file = weights_file.with_name("config.json")
     try:
         config = _config(json.loads(config_file.read_bytes()), image_size)

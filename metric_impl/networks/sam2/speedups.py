@@ -70,12 +70,12 @@ class EncoderBlock(nn.Module):
             padded = [length * side // self.window for length in padded]
             attended = window_unpartition(attended, side, padded, x.shape[1:3])
         x = self.output(attended, x)
-        x = self.contract(self.expand(self.norm2(x)), x)
-        return x
+        output: Tensor = self.contract(self.expand(self.norm2(x)), x)
+        return output
 
 
 class MemoryAttention(nn.Module):
-    """One-headed rotary attention that blends the raw values, which in memory have a quarter of the channels."""
+    """One-headed rotary attention that blends raw values: memories have a quarter of the channels."""
 
     def __init__(self, attention: Any) -> None:
         super().__init__()

@@ -127,7 +127,7 @@ class MotionEncoder(nn.Module):
 
 
 class Refiner(nn.Module):
-    """A ConvNeXt block and a projection: final(x + γ · contract(h)) = final(x) + (final · γ · contract)(h)."""
+    """A ConvNeXt block and a final projection, which is multiplied into the block's last layer."""
 
     def __init__(self, weights: Weights) -> None:
         super().__init__()
@@ -149,7 +149,7 @@ class Refiner(nn.Module):
 
 
 class Model(nn.Module):
-    """Takes padded images in [−1, 1] with their `features`, so that the caller can compute those once a frame."""
+    """Takes padded images in [−1, 1] with their `features`, which the caller computes once a frame."""
 
     def __init__(self, tensors: Tensors) -> None:
         super().__init__()

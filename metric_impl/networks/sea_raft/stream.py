@@ -32,7 +32,7 @@ class SeaRaft:
 
     def pairs_per_batch(self, height: int, width: int) -> int:
         cells = math.ceil(height / CELL) * math.ceil(width / CELL)
-        # In float32: the correlation pyramid with a copy in the making, and the encoders' largest activations.
+        # In float32: the correlation pyramid, a temporary copy, and the encoders' largest activations.
         bytes_per_pair = 4 * (2 * cells**2 + 8192 * cells)
         return max(1, min(MAX_BATCH, self.batch_bytes // bytes_per_pair) // self.batch_divisor)
 

@@ -1,0 +1,92 @@
+"""Clips with known motion, and stand-ins that make the networks fail on cue."""
+
+import os
+
+import cv2
+import numpy as np
+import pytest
+
+from metric_impl.evidence.motion import measure_motion
+from metric_impl.inputs.encode import write_h264
+from metric_impl.inputs.masks import Prompts
+from metric_impl.inputs.video import open_video
+from metric_impl.networks.dis import DisFlow
+from metric_impl.parameters import ContrastParameters, FlowParameters
+from metric_impl.weights.checkpoints import locate
+
+STAGES = ("masks", "flow", "contrast")
+ALIGNMENT = {"origin": "declared"}
+SQUARE = 48
+
+
+def sam_weights(name):
+    if weights := locate(name):
+        return weights.path
+    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+    return give_up(f"{name} is not on this machine: run `worldatlas weights pull {name}`")
+
+
+def texture(height, width, seed):
+    noise = np.random.default_rng(seed).random((height, width, 3), np.float32)
+    blurred = cv2.GaussianBlur(noise, (0, 0), 2.5)
+    return cv2.normalize(blurred, None, 0, 255, cv2.NORM_MINMAX).astype(np.uint8)
+
+
+def scene(folder, *, pan=0, speed=0, frames=4, width=256, height=160):
+    """A red square moving right by `speed` over scenery moving left by `pan`, and its mask in each frame."""
+    scenery = texture(height, width + pan * frames, seed=0) // (3, 1, 1)
+    square = texture(SQUARE, SQUARE, seed=1) // 2 + (127, 0, 0)
+    images, masks = [], np.zeros((frames, height, width), bool)
+    for t, mask in enumerate(masks):
+        images.append(scenery[:, pan * t : pan * t + width].astype(np.uint8))
+        mask[40 : 40 + SQUARE, 40 + speed * t : 40 + speed * t + SQUARE] = True
+        images[t][mask] = square.reshape(-1, 3)
+    path = folder / f"pan{pan}_speed{speed}.mp4"
+    write_h264(path, images, fps=16, crf=10)
+    return open_video(path), masks
+
+
+class Replay:
+    """A tracker that gives the masks it was made with, and raises any exception among them."""
+
+    device = "cpu"
+
+    def __init__(self, masks):
+        self.masks = masks
+        self.steps = 0
+
+    def start(self, video, prompts):
+        def step(frame):
+            mask = self.masks[self.steps]
+            self.steps += 1
+            if isinstance(mask, Exception):
+                raise mask
+            return mask[None]
+
+        return step
+
+
+class WatchedFlow(DisFlow):
+    """Counts passes, and hands each field to `alter`."""
+
+    def __init__(self, alter=lambda pair, field: field):
+        super().__init__()
+        self.alter = alter
+        self.passes = 0
+
+    def flows(self, images):
+        self.passes += 1
+        for pair, field in enumerate(super().flows(images)):
+            yield self.alter(pair, field)
+
+
+def measure(video, masks=(None,), wanted=STAGES, *, max_side=1920, dilation=21, **replaced):
+    arguments = {
+        "flow": FlowParameters(network="dis", max_side=max_side),
+        "contrast": ContrastParameters(dilation=dilation),
+        "flow_network": DisFlow(),
+        "tracker": Replay(masks),
+        "prompts": Prompts([masks[0]], ALIGNMENT),
+        "stored_masks": None,
+    }
+    return measure_motion(video, wanted=wanted, **(arguments | replaced))
