@@ -1,6 +1,8 @@
 """BootsTAPIR and the track autoencoder against tapnet's outputs on the same generated weights."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +23,11 @@ QUERY_GROUPS = {"exact queries": (slice(0, 8), 2e-6, 2e-4), "generic queries": (
 
 def checks(device: str) -> Iterator[Check]:
     network = Trajan(generate("bootstapir"), generate("track_autoencoder"), PARAMETERS, device)
-    yield from tracker_checks(network)
-    yield from autoencoder_checks(network, FOLDER / "autoencoder_short.npz")
+    for check in chain(
+        tracker_checks(network), autoencoder_checks(network, FOLDER / "autoencoder_short.npz")
+    ):
+        # JAX may have fallen back to the CPU, and a pass there says nothing about the GPU.
+        yield replace(check, case=f"{check.case} on {network.device}")
 
 
 def tracker_checks(network: Trajan) -> Iterator[Check]:

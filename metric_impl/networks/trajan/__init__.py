@@ -81,4 +81,5 @@ class Trajan:
 
     def _products(self) -> AbstractContextManager[object]:
         """JAX's default is float32 on a CPU, and TF32 on a GPU that has it."""
-        return jax.default_matmul_precision(self._precision)
+        context: AbstractContextManager[object] = jax.default_matmul_precision(self._precision)
+        return context

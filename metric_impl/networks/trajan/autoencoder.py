@@ -61,7 +61,7 @@ def heads(w: Weights, x: Array, context: Array) -> Heads:
 def attention_weights(queries: Array, keys: Array, visible: Array | None = None) -> Array:
     logits = jnp.einsum("...qhd,...khd->...hqk", queries / queries.shape[-1] ** 0.5, keys)
     if visible is not None:
-        logits = jnp.where(visible[..., None, None, :], logits, jnp.finfo(jnp.float32).min)
+        logits = jnp.where(visible[..., None, None, :], logits, np.finfo(np.float32).min)
     return jax.nn.softmax(logits)
 
 

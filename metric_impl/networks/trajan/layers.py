@@ -3,6 +3,7 @@
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jax import Array
 
 from metric_impl.weights.tensors import Tensors
@@ -27,7 +28,7 @@ def normalize(w: Weights, x: Array, epsilon: float, axis: int | tuple[int, ...] 
     """Layer norm, or instance norm over `axis=(1, 2)`."""
     x = x - x.mean(axis, keepdims=True)
     x = x * jax.lax.rsqrt((x * x).mean(axis, keepdims=True) + epsilon) * w["scale"]
-    return x + w["offset"] if "offset" in w else x
+    return jnp.add(x, w["offset"]) if "offset" in w else x
 
 
 def gelu(x: Array) -> Array:
