@@ -21,7 +21,7 @@ from metric_impl.networks.workers import Workers
 Prepare = Callable[[Tensor, Tensor], object]
 """Writes a piece of the input, perhaps normalised and activated, to the second tensor."""
 
-# Where F(m, 3) interpolates, besides infinity: the sixteenths that amplify rounding errors least.
+# Where F(m, 3) interpolates, besides infinity: short binary fractions that keep rounding errors small.
 POINTS = {
     2: (0, 1, -1),
     4: (0, 5 / 8, -5 / 8, 25 / 16, -25 / 16),
@@ -56,6 +56,13 @@ class Filters(NamedTuple):
     tiling: Tiling
 
 
+class Strip(NamedTuple):
+    """One row of tiles."""
+
+    frame: int
+    top: int
+
+
 def arrange(weight: Tensor) -> Tensor:
     """Reorders PyTorch's out × in × time × rows × columns."""
     return weight.permute(2, 3, 4, 1, 0).contiguous()
@@ -87,7 +94,7 @@ def add_convolved_volume(x: Tensor, filters: Filters, workers: Workers, prepare:
         prepare(source, prepared := workers.buffer("run", *source.shape))
         target.copy_(_product(spread, prepared))
 
-    def convolve(job: tuple[int, Sequence[_Strip]]) -> None:
+    def convolve(job: tuple[int, Sequence[Strip]]) -> None:
         point, part = job
         weight = _product(transform(tile).filters[point : point + 1], filters.weight)[0]
         plane.convolve(planes[point], weight, None, planes[point], part, None)
@@ -144,13 +151,6 @@ def _multiply(left: Tensor, right: Tensor) -> Tensor:
     return result
 
 
-class _Strip(NamedTuple):
-    """One row of tiles."""
-
-    frame: int
-    top: int
-
-
 class _Plane:
     """The two-dimensional convolution of frames shaped like `x`, strip by strip."""
 
@@ -166,10 +166,10 @@ class _Plane:
         self.strips_at_once = max(1, filters.tiling.batch // self.tiles_across)
         self.filter_transforms = [torch.kron(row[None], self.columns.filters) for row in self.rows.filters]
 
-    def split(self, count: int, whole_frames: bool) -> list[Sequence[_Strip]]:
+    def split(self, count: int, whole_frames: bool) -> list[Sequence[Strip]]:
         """Parts that can run side by side. In place, each would overwrite rows that its neighbour needs."""
         tops = range(0, self.height, self.tile_height)
-        strips = [_Strip(frame, top) for frame in range(self.frames) for top in tops]
+        strips = [Strip(frame, top) for frame in range(self.frames) for top in tops]
         length = (
             math.ceil(self.frames / count) * len(tops) if whole_frames else math.ceil(len(strips) / count)
         )
@@ -181,7 +181,7 @@ class _Plane:
         weight: Tensor,
         bias: Tensor | None,
         out: Tensor,
-        part: Sequence[_Strip],
+        part: Sequence[Strip],
         prepare: Prepare | None,
     ) -> None:
         padded_strips = self._read(x, part, prepare or (lambda source, target: target.copy_(source)))
@@ -215,7 +215,7 @@ class _Plane:
         values = _product(self.columns.outputs, products).unflatten(1, (len(lines), -1))
         results[:, :-2].unflatten(1, (-1, self.tile_width)).copy_(values.permute(1, 2, 0, 3))
 
-    def _read(self, x: Tensor, strips: Sequence[_Strip], prepare: Prepare) -> Iterator[Tensor]:
+    def _read(self, x: Tensor, strips: Sequence[Strip], prepare: Prepare) -> Iterator[Tensor]:
         """Each strip with its border, in one buffer. Rows that two strips share are read only once."""
         padded = self.workers.buffer("padded", self.tile_height + 2, self.padded_width, self.inputs).zero_()
         inside = padded[:, 1 : self.width + 1]

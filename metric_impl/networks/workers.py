@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,6 +14,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 MAX_WORKERS = 16
+CACHE_LINE_BYTES = 64
 # glibc hands freed blocks back to the system, which must then clear their pages again, unless
 # it has seen a larger block freed. It stops learning at 32 MB.
 LARGEST_REUSED_BYTES = 31 * 2**20
@@ -44,8 +46,15 @@ class Workers:
         """The calling thread's float32 buffer of this name, holding whatever was left in it."""
         key, size = (threading.get_ident(), name), math.prod(shape)
         if key not in self._buffers or len(self._buffers[key]) < size:
-            self._buffers[key] = torch.empty(size)
+            self._buffers[key] = _allocate(size)
         return self._buffers[key][:size].view(shape)
+
+
+def _allocate(size: int) -> Tensor:
+    # NumPy asks for huge pages, which PyTorch does not, but leaves the alignment to us.
+    raw = np.empty(size + CACHE_LINE_BYTES, np.float32)
+    start = -raw.ctypes.data % CACHE_LINE_BYTES // raw.itemsize
+    return torch.from_numpy(raw[start : start + size])
 
 
 def _use_one_thread() -> None:

@@ -7,7 +7,7 @@ import typer
 
 from metric_impl.errors import CannotRun
 from metric_impl.weights.checkpoints import CHECKPOINTS, checkpoint_named, locate, provenance
-from worldatlas_assets.cli.common import JsonOption, emit, notes, show_table
+from worldatlas_assets.cli.common import JsonOption, emit, notes, plain, show_table
 
 weights = typer.Typer(help="List, download and pin the networks' checkpoints.")
 
@@ -31,9 +31,9 @@ def list_checkpoints(context: typer.Context, as_json: JsonOption = False) -> Non
     for row in rows:
         typer.echo(f"\n{row['name']}: {row['title']}, {row['file']}\n  from {row['source']}")
         if row["path"]:
-            typer.echo(f"  at {row['path']}")
+            typer.echo(f"  at {plain(row['path'])}")
         if row["message"]:
-            typer.echo(f"  {row['message']}")
+            typer.echo(f"  {plain(row['message'])}")
 
 
 @weights.command()
@@ -59,7 +59,7 @@ def pin(context: typer.Context, name: str, as_json: JsonOption = False) -> None:
     from metric_impl.weights import download
 
     file = download.pin(name)
-    notes.print(f"{name}: {file.path} (SHA-256 {file.sha256}) counts as published.")
+    notes.print(f"{name}: {plain(file.path)} (SHA-256 {file.sha256}) counts as published.")
     if as_json or context.meta["weights.json"]:
         emit(_describe(name))
 
@@ -79,7 +79,7 @@ def pull_with_progress(names: Iterable[str], as_json: bool = False) -> None:
             row = _describe(name) | {"message": str(error)}
         else:
             row = _describe(name)
-        notes.print(f"{name}: {row['state']}. {row['message'] or row['path']}")
+        notes.print(f"{name}: {row['state']}. {plain(row['message'] or row['path'])}")
         if as_json:
             emit(row)
     if failed:

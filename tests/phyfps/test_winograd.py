@@ -1,0 +1,87 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch.nn import functional as F
+
+from metric_impl.networks import winograd
+from metric_impl.networks.winograd import POINTS, Filters, Tiling
+from metric_impl.networks.workers import Workers
+
+tiles = st.sampled_from(list(POINTS))
+cases = given(
+    size=st.tuples(st.integers(1, 31), st.integers(1, 40), st.integers(1, 40)),
+    tiling=st.builds(Tiling, tiles, tiles, tiles, st.integers(1, 60)),
+    threads=st.sampled_from([1, 2, 3, 11]),
+)
+
+
+@contextmanager
+def torch_threads(count):
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def buffers_start_as_nan():
+    """A value that is read before it is written then shows."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("metric_impl.networks.workers._allocate", lambda size: torch.full((size,), torch.nan))
+        yield
+
+
+def layer(size, outputs, depth, tiling):
+    torch.manual_seed(0)
+    x, weight, bias = torch.randn(*size, 5), torch.randn(outputs, 5, depth, 3, 3) / 8, torch.randn(outputs)
+    direct = F.conv3d(prepared(x).movedim(-1, 0), weight, bias, padding="same").movedim(0, -1)
+    return x, Filters(winograd.arrange(weight), bias, tiling), direct
+
+
+def prepared(source, target=None):
+    # Not zero at zero, so that preparing the padding would show.
+    return torch.sigmoid(source, out=target)
+
+
+@settings(max_examples=40)
+@cases
+@pytest.mark.parametrize(("outputs", "in_place"), [(5, True), (5, False), (3, False)])
+def test_frames_agree_with_direct_convolution(outputs, in_place, size, tiling, threads):
+    x, filters, direct = layer((size[0] % 4 + 1, *size[1:]), outputs, 1, tiling)
+    out = x if in_place else torch.empty_like(direct).contiguous()
+    with torch_threads(threads), Workers() as workers:
+        winograd.convolve_frames(x, filters, out, workers, prepared)
+    torch.testing.assert_close(out, direct, atol=1e-4, rtol=0)
+
+
+@settings(max_examples=40)
+@cases
+def test_volumes_agree_with_direct_convolution(size, tiling, threads):
+    x, filters, direct = layer(size, 5, 3, tiling)
+    expected = x + direct
+    with torch_threads(threads), Workers() as workers:
+        winograd.add_convolved_volume(x, filters, workers, prepared)
+    torch.testing.assert_close(x, expected, atol=3e-4, rtol=0)
+
+
+def test_it_runs_without_onednn_and_without_preparation(monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    x, filters, direct = layer((1, 30, 31), 5, 1, Tiling(6, 6, 6, 16))
+    with Workers() as workers:
+        winograd.convolve_frames(prepared(x), filters, x, workers)
+    torch.testing.assert_close(x, direct, atol=1e-4, rtol=0)
+
+
+def test_workers_are_single_threaded_and_leave_other_threads_as_they_were():
+    with torch_threads(3):
+        with Workers() as workers:
+            assert workers.map(lambda _: torch.get_num_threads(), range(9)) == [1] * 9
+            assert torch.get_num_threads() == workers.count == 3
+        with ThreadPoolExecutor() as later:
+            assert later.submit(torch.get_num_threads).result() == 3
