@@ -1,6 +1,7 @@
 """SEA-RAFT's own code, one pair at a time."""
 
 import json
+import warnings
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from itertools import pairwise
@@ -44,7 +45,8 @@ class ReferenceFlow:
 
     def flows(self, images: Iterable[Tensor]) -> Iterator[Tensor]:
         for first, second in pairwise(images):
-            with inference(self._parameters, self.device, torch.float16):
+            with inference(self._parameters, self.device, torch.float16), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "torch.meshgrid")
                 field = self._model(first[None], second[None], test_mode=True)["final"][0].float()
             yield field
 
