@@ -1,12 +1,13 @@
 """Decides which geometry ties an input image to a video's first frame, and whether any does."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metric_impl.inputs.geometry import Geometry, Size, named_geometry, placed_geometry, size_of
+from metric_impl.inputs.geometry import Geometry, Region, Size, named_geometry, placed_geometry, size_of
 from metric_impl.inputs.registration import COARSE, FINE, MEDIUM, Registration
 
 MIN_CORRELATION = 0.5
@@ -18,6 +19,8 @@ SAME_PLACE = 1.5
 _USUAL_TYPES = ("resize", "resize_center_crop", "letterbox")
 # A free fit always explains a little more. It must leave at most this share of what a usual type leaves.
 _MAX_RESIDUAL_SHARE = 0.7
+# A search can lay any outline on any other, so a rough fit must also rest on enough of the picture.
+_MIN_SIGNIFICANCE = 0.25
 
 
 @dataclass(frozen=True)
@@ -64,24 +67,23 @@ def estimate_geometry(image: NDArray[np.uint8], frame: NDArray[np.uint8]) -> Mat
         (_match(registration, named_geometry(kind, *sizes)) for kind in types.values()),
         key=lambda match: match.correlation + match.detail_correlation,
     )
-    placement = usual.geometry.placement()
+    start = usual.geometry.placement()
     if not usual.faithful:
-        unpadded = registration.unpadded()
-        starts = [placement, unpadded, *map(registration.search, dict.fromkeys([(0, 0, 1, 1), unpadded]))]
-        fits = [registration.refine(start, COARSE, steps=6) for start in dict.fromkeys(starts)]
-        placement = max(fits, key=lambda fit: registration.correlation(fit, COARSE))
-        if registration.correlation(placement, COARSE) < MIN_CORRELATION:
+        start = _coarse_fit(registration, start)
+        if registration.correlation(start, COARSE) < MIN_CORRELATION:
             return usual
-    placement = registration.refine(registration.refine(placement, MEDIUM, steps=3), FINE, steps=3)
-    fitted = _match(registration, placed_geometry(placement, *sizes))
-    if not usual.verified:
-        return fitted
+    placement = registration.refine(registration.refine(start, MEDIUM, steps=3), FINE, steps=3)
+    geometry = placed_geometry(placement, *sizes)
+    if displacement(geometry, usual.geometry, sizes[1]) <= SAME_PLACE and usual.verified:
+        return usual
+    fitted = _match(registration, geometry)
     if fitted.faithful:
-        better = fitted.detail_correlation > usual.detail_correlation
+        convincing = fitted.detail_correlation > usual.detail_correlation
     else:
-        better = 1 - fitted.detail_correlation < _MAX_RESIDUAL_SHARE * (1 - usual.detail_correlation)
-    apart = displacement(fitted.geometry, usual.geometry, sizes[1]) > SAME_PLACE
-    return fitted if fitted.verified and better and apart else usual
+        significance = fitted.correlation * math.sqrt(registration.spread(placement))
+        closer = 1 - fitted.detail_correlation < _MAX_RESIDUAL_SHARE * (1 - usual.detail_correlation)
+        convincing = significance >= _MIN_SIGNIFICANCE and (closer or not usual.verified)
+    return fitted if fitted.verified and convincing else usual
 
 
 def displacement(one: Geometry, other: Geometry, frame: Size) -> float:
@@ -90,6 +92,13 @@ def displacement(one: Geometry, other: Geometry, frame: Size) -> float:
     corners = np.clip([start, end], 0, 1)
     moved = other_start + (corners - start) / (end - start) * (other_end - other_start)
     return float(np.abs((moved - corners) * frame).max())
+
+
+def _coarse_fit(registration: Registration, usual: Region) -> Region:
+    unpadded = registration.unpadded()
+    starts = [usual, unpadded, *map(registration.search, dict.fromkeys([(0, 0, 1, 1), unpadded]))]
+    fits = [registration.refine(start, COARSE, steps=6) for start in dict.fromkeys(starts)]
+    return max(fits, key=lambda fit: registration.correlation(fit, COARSE))
 
 
 def _match(registration: Registration, geometry: Geometry) -> Match:

@@ -62,26 +62,31 @@ def _matroska_holds_all(file: BinaryIO, size: int) -> bool:
         length = int.from_bytes(header[name_end : name_end + width]) & unknown
         position += name_end + width
         # A file written to a pipe leaves lengths unknown; the elements inside still have theirs.
-        if length != unknown:
+        if length == unknown:
+            continue
+        if position + length > size:
+            return False
+        if header.startswith(_MATROSKA_SEGMENT):
+            size = position + length
+        else:
             position += length
-            if header.startswith(_MATROSKA_SEGMENT):
-                break
-    return position <= size
+    return position == size
 
 
-def _riff_holds_all(file: BinaryIO, size: int) -> bool:
-    position, piped = 0, False
+def _avi_holds_all(file: BinaryIO, size: int) -> bool:
+    position, part_end = 0, 0
     while position < size:
         header = _read(file, position, 8)
         kind, length = header[:4], int.from_bytes(header[4:], "little")
-        if kind in (b"RIFF", b"LIST") and length in (0, 0xFFFFFFFF):
-            position, piped = position + 12, True
-        elif kind != b"RIFF" and not piped:
+        if position >= part_end and kind != b"RIFF":
             break
-        elif position + 8 + length > size or not any(header):
+        piped = kind in (b"RIFF", b"LIST") and length in (0, 0xFFFFFFFF)
+        end = size if piped else position + 8 + length
+        if end > size or not any(header):
             return False
-        else:
-            position += 8 + length + length % 2
+        if kind == b"RIFF":
+            part_end = end
+        position = position + 12 if piped or kind == b"RIFF" else end + length % 2
     return True
 
 
@@ -103,7 +108,7 @@ def _gif_holds_all(file: BinaryIO, size: int) -> bool:
 _CONTAINERS = (
     Container("mov", rb"....(ftyp|moov|mdat|wide|free|skip)", _mp4_holds_all),
     Container("matroska", rb"\x1a\x45\xdf\xa3", _matroska_holds_all),
-    Container("avi", rb"RIFF....AVI ", _riff_holds_all),
+    Container("avi", rb"RIFF....AVI ", _avi_holds_all),
     Container("gif", rb"GIF8[79]a", _gif_holds_all),
     Container("mpegts", rb"(\x47.{187}){2}\x47", lambda _, size: size % _TRANSPORT_PACKET == 0),
 )

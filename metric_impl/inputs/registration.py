@@ -22,7 +22,7 @@ _MIN_OVERLAP = 8
 # In grey levels: fainter texture is mostly codec noise and is not amplified.
 _NOISE = 1.5
 # Grey levels by which a row or column of padding may vary.
-_PADDING_RANGE = 12
+_PADDING_RANGE = 8
 
 
 class Registration:
@@ -35,21 +35,18 @@ class Registration:
 
     def correlation(self, placement: Region, side: int) -> float:
         """From -1 to 1, over the part of the frame that the image covers."""
-        overlap = self._overlap(placement, side)
-        if overlap is None:
-            return 0.0
-        image, frame = (_without_stripes(_texture(plane)).ravel() for plane in overlap[:2])
-        # The floor keeps two featureless pictures from matching on their rounding errors.
-        return float(image @ frame / max(np.linalg.norm(image) * np.linalg.norm(frame), 1.0))
+        return float(self._agreement(placement, side).sum())
+
+    def spread(self, placement: Region) -> float:
+        """The share of the frame that the correlation rests on: small where one outline makes all of it."""
+        agreement = np.abs(self._agreement(placement, COARSE))
+        return float(agreement.sum() ** 2 / max(np.square(agreement).sum(), 1e-12) / COARSE**2)
 
     def unpadded(self) -> Region:
-        """The frame without the flat bars along its edges."""
+        """The frame without the bars of one colour along its edges."""
         view = self._views[FINE]
-        columns, rows = (np.flatnonzero(np.ptp(view, axis) > _PADDING_RANGE) for axis in (0, 1))
-        if min(len(columns), len(rows)) < _MIN_OVERLAP:
-            return 0, 0, 1, 1
-        height, width = view.shape
-        return columns[0] / width, rows[0] / height, (columns[-1] + 1) / width, (rows[-1] + 1) / height
+        left, top, right, bottom = map(_bar_share, (view.T, view, view.T[::-1], view[::-1]))
+        return left, top, 1 - right, 1 - bottom
 
     def search(self, region: Region) -> Region:
         """The best crop of the image, at any zoom up to `MAX_ZOOM`, to fill that region of the frame."""
@@ -87,6 +84,15 @@ class Registration:
                 break
         return placement
 
+    def _agreement(self, placement: Region, side: int) -> Plane:
+        """Each pixel's part in the correlation."""
+        overlap = self._overlap(placement, side)
+        if overlap is None:
+            return np.zeros(1, np.float32)
+        image, frame = (_without_stripes(_texture(plane)) for plane in overlap[:2])
+        # The floor keeps two featureless pictures from matching on their rounding errors.
+        return image * frame / max(float(np.linalg.norm(image) * np.linalg.norm(frame)), 1.0)
+
     def _size(self, side: int) -> Size:
         stretch = math.sqrt(self._aspect)
         return max(round(side * stretch), 1), max(round(side / stretch), 1)
@@ -107,6 +113,11 @@ class Registration:
         shrunk = _shrink(self._image, (w, h))
         image = cv2.remap(shrunk, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return np.asarray(image, np.float32), self._views[side][y0:y1, x0:x1], (xs, ys)
+
+
+def _bar_share(lines: Plane) -> float:
+    """The share of lines, from the first on, that have its colour throughout. 0 if all of them do."""
+    return float(np.argmax(np.abs(lines - lines[0].mean()).max(1) > _PADDING_RANGE) / len(lines))
 
 
 def _halvings(rgb: NDArray[np.uint8]) -> list[Plane]:

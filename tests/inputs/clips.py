@@ -1,0 +1,64 @@
+"""Real video files in many forms. Frame n of each is grey level 20 + 10 n, but for a noisy right half."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+
+def numbered_frames(count=12, size=(64, 48)):
+    width, height = size
+    frames = np.random.default_rng(0).integers(0, 256, (count, height, width, 3), np.uint8)
+    frames[:, :, : width // 2] = (20 + 10 * np.arange(count))[:, None, None, None]
+    return frames
+
+
+def numbers(video):
+    return [round((frame[:, : video.width // 4].mean() - 20) / 10) for frame in video.frames()]
+
+
+class Pipe:
+    """A destination that cannot seek, so the muxer never goes back to fill in lengths."""
+
+    def __init__(self, file):
+        self.write = file.write
+
+
+def write_clip(
+    path,
+    frames=None,
+    codec="libx264",
+    pixels="yuv420p",
+    muxer=None,
+    fps=10,
+    times=None,
+    options=None,
+    codec_options=None,
+    audio_seconds=0,
+    rotation=0,
+    piped=False,
+    skipped_packets=0,
+):
+    frames = numbered_frames() if frames is None else frames
+    muxer = muxer or {".mkv": "matroska"}.get(path.suffix, path.suffix[1:])
+    with (
+        path.open("wb") as file,
+        av.open(Pipe(file) if piped else file, "w", muxer, container_options=options) as container,
+    ):
+        stream = container.add_stream(codec, Fraction(fps), codec_options)
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt = pixels
+        if rotation:
+            stream.set_display_rotation(rotation)
+        if audio_seconds:
+            audio = container.add_stream("aac", 8000, layout="mono")
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * audio_seconds), "f4"), "fltp", "mono")
+            silence.sample_rate, silence.pts = 8000, 0
+            container.mux([*audio.encode(silence), *audio.encode()])
+        packets = []
+        for pixels, time in zip(frames, times or range(len(frames)), strict=True):
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            frame.pts = time
+            packets += stream.encode(frame)
+        container.mux([*packets, *stream.encode()][skipped_packets:])
+    return path

@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+from metric_impl.errors import NotApplicable
+from metric_impl.inputs.mask_source import MaskSource
+from metric_impl.inputs.masks import load_prompts
+from metric_impl.inputs.matching import MIN_VISIBLE_MOTION, match_first_frame, visible_motion
+from metric_impl.inputs.names import mask_files
+from metric_impl.inputs.video import open_video
+from worldatlas_assets.demo import benchmark, write_demo
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    write_demo(folder)
+    return folder
+
+
+def test_every_clip_aligns_with_its_case(demo):
+    rows = {
+        row["sample_id"]: row for row in map(json.loads, (demo / "manifest.jsonl").read_text().splitlines())
+    }
+    clips = list(demo.glob("predictions/*/image_dynamic/*.mp4"))
+    assert len(clips) == 4 * len(rows) - 1
+    for clip in clips:
+        row, video = rows[clip.stem], open_video(clip)
+        masks = demo / row["mask_path"]
+        records = (row[key] for key in ("relative_path", "mask_count", "has_mask"))
+        source = MaskSource(tuple(mask_files(masks)), masks / "meta.json", demo / row["path"], *records)
+        if clip.stem == "aurora":
+            with pytest.raises(NotApplicable, match="deleted"):
+                load_prompts(source, video)
+        else:
+            prompts = load_prompts(source, video)
+            assert prompts.alignment["type"] == "resize"
+            assert 0.01 < prompts.masks[0].mean() < 0.1
+        assert match_first_frame(source.input_path, video)["verified"]
+        assert (visible_motion(video) < MIN_VISIBLE_MOTION) == ("frozen" in clip.parts[-3])
+
+
+def test_the_bytes_are_the_same_each_time(demo, tmp_path, monkeypatch):
+    monkeypatch.setattr(benchmark, "CASES", benchmark.CASES[:1])
+    write_demo(tmp_path)
+    again = {path.relative_to(tmp_path): path.read_bytes() for path in tmp_path.glob("*/**/*.*")}
+    assert len(again) == 7
+    assert again == {name: (demo / name).read_bytes() for name in again}
