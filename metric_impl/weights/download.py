@@ -8,8 +8,8 @@ from urllib.request import urlopen
 import numpy as np
 from huggingface_hub import constants as hub
 from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import XetDownloadError
-from huggingface_hub.utils import httpx, tqdm
+from huggingface_hub.errors import HTTPError, XetDownloadError  # type: ignore[attr-defined]
+from huggingface_hub.utils.tqdm import tqdm
 
 from metric_impl.errors import CannotRun
 from metric_impl.files import replacing, sha256
@@ -41,7 +41,7 @@ def pull(name: str) -> WeightFile:
             _from_hub(name, source)
         else:
             _from_address(name, source)
-    except (OSError, ValueError, RuntimeError, HTTPException, httpx.HTTPError, XetDownloadError) as error:
+    except (OSError, ValueError, RuntimeError, HTTPException, HTTPError, XetDownloadError) as error:
         raise CannotRun(f"Downloading {name} failed: {error}\nTry again, or {by_hand}.") from error
     if downloaded := locate(name):
         return downloaded

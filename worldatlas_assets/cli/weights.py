@@ -39,7 +39,7 @@ def list_checkpoints(context: typer.Context, as_json: JsonOption = False) -> Non
 @weights.command()
 def pull(
     context: typer.Context,
-    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", show_default=False)] = None,
+    names: Annotated[list[str] | None, typer.Argument(help=f"Any of: {', '.join(CHECKPOINTS)}.")] = None,
     protocol: Annotated[str | None, typer.Option(help="Download what this protocol needs.")] = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -41,7 +41,7 @@ class Layers:
         """A 1 × 3 × 3 convolution."""
         weight, bias = self.affine(name)
         y = F.conv2d(x.flatten(0, 1).movedim(-1, 1), weight[:, :, 0], bias, stride, padding)
-        return y.movedim(1, -1).unflatten(0, x.shape[:2]).contiguous()
+        return y.movedim(1, -1).contiguous().view(*x.shape[:2], *y.shape[2:], -1)
 
     def downsample(self, name: str, x: Tensor) -> Tensor:
         return self.convolve(name, F.pad(x, (0, 0, 0, 1, 0, 1)), stride=2, padding=0)

@@ -36,7 +36,7 @@ class Chronometer:
         self._layers = (Layers if self._plain else CpuLayers)(weights, device)
 
     def log_fps(self, windows: Iterable[NDArray[np.uint8]], tap: Tap = lambda *_: None) -> Iterator[float]:
-        """The windows of one call must have one shape."""
+        """The windows of one call must have one shape, and calls must not overlap."""
         remaining = iter(windows)
         with self._layers.running():
             for first in remaining:
