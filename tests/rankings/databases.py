@@ -41,20 +41,14 @@ def build(folder, *revisions, current=True, cases=(), videos=(), pairs=()):
     with duckdb.connect(path) as connection:
         schema.create(connection, (files("worldatlas_assets.store") / "schema.sql").read_text())
         connection.execute("INSERT INTO workspace VALUES (1, '2027-01-01', false)")
-        connection.execute("CREATE TABLE every_score AS SELECT '' AS revision, * FROM scores")
-        connection.execute("CREATE VIEW score_history AS SELECT * FROM every_score")
         for age, name in enumerate(dict.fromkeys(entry["name"] for entry in revisions)):
             entries = [entry for entry in revisions if entry["name"] == name]
             add_revision(connection, entries, name == current_name, datetime(2027, 1, 1) + timedelta(age))
-        connection.execute(
-            "INSERT INTO scores SELECT * EXCLUDE (revision) FROM every_score WHERE revision = ?",
-            [current_name],
-        )
         for table, rows in {"cases": cases, "videos": videos, "pairs": pairs}.items():
             insert(connection, table, [{"suite": SUITE} | row for row in rows])
         connection.execute(
             """INSERT INTO cases BY NAME
-            SELECT DISTINCT suite, sample_id FROM every_score ANTI JOIN cases USING (suite, sample_id)"""
+            SELECT DISTINCT suite, sample_id FROM score_history ANTI JOIN cases USING (suite, sample_id)"""
         )
         add_rankings(connection)
     path.replace(folder / "results.duckdb")
@@ -101,10 +95,18 @@ def add_revision(connection, entries, is_current, published_at):
                 for cell, values in cells
             ],
         )
-        rows = [
-            cell | labels | {"sample_id": f"case{index:04}", "details": "{}"} | outcome(value)
-            for cell, values in cells
-            if values != STALE
-            for index, value in enumerate(values)
-        ]
-        insert(connection, "every_score", rows)
+        history, scores, past_rows = [], [], []
+        for cell, values in cells:
+            if values == STALE:
+                continue
+            part = None if is_current else repr(cell)
+            history.append(cell | labels | {"part": part})
+            rows = [{"sample_id": f"case{i:04}", "details": "{}"} | outcome(v) for i, v in enumerate(values)]
+            if is_current:
+                scores += [
+                    {name: cell[name] for name in ("model", "suite", "metric")} | labels | row for row in rows
+                ]
+            else:
+                past_rows += [{"part": part} | row for row in rows]
+        for table, rows in {"history_cells": history, "scores": scores, "history_rows": past_rows}.items():
+            insert(connection, table, rows)

@@ -65,7 +65,7 @@ def test_a_stale_cell_leaves_a_gap_in_what_needs_it(tmp_path):
     for name in ("overall", "physics", TRAJAN):
         row = board(grid, name)["b"]
         assert (row.mean, row.rank, row.coverage, row.stale) == (None, None, 0, 2)
-        assert row.unranked_because == "stale: trajan"
+        assert row.unranked_because == "trajan is stale"
     assert board(grid, "action_control")["b"].rank == 1
     assert next(head_to_head(grid, "a", ["b"])).difference is None
 

@@ -80,7 +80,7 @@ def print_leaderboard(
 
 
 def _show(board: list["Standing"], scope: "Scope", beside: list["Standing"]) -> None:
-    from worldatlas_assets.rankings.figures import interval, number, percent
+    from worldatlas_assets.rankings.figures import coverage, interval, number
     from worldatlas_assets.rankings.notes import NOT_CLEAR, heading, rank_label
 
     first = board[0]
@@ -95,7 +95,7 @@ def _show(board: list["Standing"], scope: "Scope", beside: list["Standing"]) -> 
                 row.model,
                 number(row.mean),
                 interval(row.ci_low, row.ci_high),
-                percent(row.coverage),
+                coverage(row.coverage),
                 *(means[metric, row.model] for metric in metrics),
                 *(getattr(row, count) for count in counts),
             ]

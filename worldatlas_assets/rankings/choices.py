@@ -9,12 +9,14 @@ from metric_impl.metrics import ALIASES
 from worldatlas_assets.rankings.grid import Grid, Scope, load_grid, named
 from worldatlas_assets.rankings.revisions import EXPERIMENTAL, Revision, revisions, suites
 
+NOTHING_TO_RANK = "There is nothing to rank yet. `worldatlas status` shows what a run would score."
+
 
 def choose_revision(connection: DuckDBPyConnection, name: str | None) -> Revision:
     """A protocol's name stands for its current or newest revision."""
     known = revisions(connection)
     if not known:
-        raise CannotRun("There is nothing to rank yet. `worldatlas status` shows what a run would score.")
+        raise CannotRun(NOTHING_TO_RANK)
     by_name = {revision.protocol: revision for revision in reversed(known)}
     by_name |= {revision.name: revision for revision in known}
     return known[0] if name is None else by_name[checked("revision", name, by_name)]

@@ -10,5 +10,9 @@ def interval(low: float | None, high: float | None, spec: str = ".3f") -> str:
 
 
 def percent(share: float | None) -> str:
+    return "–" if share is None else f"{round(share * 100, 1):g} %"
+
+
+def coverage(share: float | None) -> str:
     """Rounds down, so that a model under the coverage limit never shows the limit."""
-    return "–" if share is None else f"{int(round(share * 1000, 6)) / 10:g} %"
+    return percent(share and int(round(share * 1000, 6)) / 1000)

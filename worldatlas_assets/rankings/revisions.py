@@ -53,6 +53,10 @@ def rank_changes(connection: DuckDBPyConnection, start: str, end: str, suite: st
         ORDER BY level = 'metric', level = 'dimension', metric, to_rank, to_mean DESC, model""",
         [start, end, suite],
     )
+    return records(result)
+
+
+def records(result: DuckDBPyConnection) -> list[dict[str, Any]]:
     columns = [column[0] for column in result.description]
     return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from worldatlas_assets.rankings import figures
 from worldatlas_assets.rankings.bootstrap import Estimate, Floats, estimate, optional
-from worldatlas_assets.rankings.figures import percent
 from worldatlas_assets.rankings.grid import ALL_CASES, Grid, Outcome, Scope, unlike
 from worldatlas_assets.rankings.targets import Target, targets
 
@@ -66,7 +66,7 @@ class _Tally:
     def why_unranked(self, target: Target, model: int) -> str | None:
         names = [metric.name for metric in self.grid.metrics]
         if stale := [names[metric] for metric in target.members if self.grid.stale[metric, model]]:
-            return f"stale: {', '.join(stale)}"
+            return f"{stale[0]} is stale" if len(stale) == 1 else f"{len(stale)} of its metrics are stale"
         for metric in target.counted:
             coverage = self.coverage[metric, model]
             if self.counts[Outcome.NO_WEIGHTS][metric, model]:
@@ -74,7 +74,8 @@ class _Tally:
             if np.isnan(coverage):
                 return f"{names[metric]} applies to none of its videos"
             if coverage < MIN_COVERAGE and not (self.scope.common and coverage > 0):
-                return f"{names[metric]} covers {percent(coverage)}, under {percent(MIN_COVERAGE)}"
+                share, limit = map(figures.coverage, (coverage, MIN_COVERAGE))
+                return f"{names[metric]} covers {share}, under {limit}"
             if not self.used[metric, model]:
                 return f"the models have no case in common for {names[metric]}"
         return None

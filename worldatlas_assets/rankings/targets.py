@@ -65,3 +65,9 @@ def targets(grid: Grid, scope: Scope = ALL_CASES) -> list[Target]:
         *(target("dimension", name, [members]) for name, members in dimensions.items()),
         *(target("metric", metric.name, [[index]]) for index, metric in enumerate(grid.metrics)),
     ]
+
+
+def case_scores(grid: Grid, scope: Scope, target: Target) -> NDArray[np.float64]:
+    """Shaped (model, case in scope); NaN where a metric that the target needs has no score."""
+    scores = np.tensordot(target.weights[target.counted], grid.scores_in(scope)[target.counted], 1)
+    return np.where(grid.stale[target.members].any(axis=0)[:, None], np.nan, scores)

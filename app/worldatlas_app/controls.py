@@ -1,0 +1,99 @@
+"""Selectors whose state lives in the URL, so that every view has a link."""
+
+from collections.abc import Callable, Sequence
+
+import streamlit as st
+
+from metric_impl.errors import CannotRun
+from metric_impl.metrics import ALIASES
+from worldatlas_app import markup, results
+from worldatlas_assets.rankings import Grid, Scope, Target, targets
+from worldatlas_assets.rankings.choices import NOTHING_TO_RANK
+from worldatlas_assets.rankings.grid import named
+from worldatlas_assets.rankings.notes import not_official
+from worldatlas_assets.rankings.revisions import Revision
+
+ANY = ""
+
+
+class Controls:
+    """A row of selectors, with room below it for what a link asked for in vain."""
+
+    def __init__(self) -> None:
+        self._row = st.container(horizontal=True, vertical_alignment="bottom")
+        self._below = st.container()
+
+    def pick(self, label: str, name: str, options: Sequence[str], show: Callable[[str], str] = str) -> str:
+        """The first option is the default. Streamlit's own binding would drop an unknown value silently."""
+        key = f"pick_{name}"
+        asked = st.query_params.get(name, options[0])
+        if name == "metric":
+            asked = ALIASES.get(asked, asked)
+        if asked not in options:
+            # Later on, another selector has merely changed the options.
+            if key not in st.session_state:
+                with self._below:
+                    markup.banner(
+                        f"Not found. This link's {label.lower()}, {asked}, is not in these results."
+                    )
+            del st.query_params[name]
+            asked = options[0]
+        st.session_state[key] = asked
+        self._row.selectbox(
+            label,
+            options,
+            format_func=show,
+            key=key,
+            on_change=lambda: st.query_params.update({name: st.session_state[key]}),
+        )
+        return asked
+
+    def switch(self, label: str, name: str, explanation: str) -> bool:
+        return self._row.toggle(label, key=name, bind="query-params", help=explanation)
+
+    def revision(self) -> Revision:
+        known = {revision.name: revision for revision in published()}
+        if len(known) == 1 and "revision" not in st.query_params:
+            return next(iter(known.values()))
+        return known[self.pick("Revision", "revision", list(known), lambda name: describe(known[name]))]
+
+    def grid(self, revision: Revision) -> Grid:
+        return results.grid(revision.name, self.pick("Suite", "suite", results.suites(revision.name)))
+
+    def board(self, grid: Grid, scope: Scope) -> Target:
+        boards = {target.name: target for target in targets(grid, scope)}
+        return boards[self.pick("Metric", "metric", list(boards), markup.title_of)]
+
+    def scope(self, grid: Grid) -> Scope:
+        style = self._stratum("Style", "style", named(grid.styles))
+        category = self._stratum("Motion category", "category", named(grid.motion_categories))
+        scope = Scope(style=style, motion_category=category)
+        if not grid.cases_in(scope).any():
+            raise CannotRun("No case has both this style and this motion category.")
+        return scope
+
+    def _stratum(self, label: str, name: str, options: list[str]) -> str | None:
+        if not options and name not in st.query_params:
+            return None
+        return self.pick(label, name, [ANY, *options], lambda option: option or "All") or None
+
+
+def published() -> list[Revision]:
+    if known := results.known_revisions():
+        return known
+    raise CannotRun(NOTHING_TO_RANK)
+
+
+def describe(revision: Revision) -> str:
+    return revision.name + (
+        " (current)" if revision.is_current else " (imported)" if revision.imported else ""
+    )
+
+
+def official_banner(revision: Revision, official: bool) -> None:
+    if not official:
+        [workspace] = results.rows("SELECT synthetic FROM workspace")
+        synthetic = (
+            " The demo's clips are drawn by code, not by real models." if workspace["synthetic"] else ""
+        )
+        markup.banner(not_official(revision) + synthetic)

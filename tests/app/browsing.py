@@ -1,0 +1,68 @@
+"""Serves the app on loopback and drives it in Chromium. The page benchmark uses it too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+PAGES = ("Leaderboard", "Pairs", "Case", "Compare", "Health", "Metrics")
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+VIEWPORT = {"width": 1360, "height": 900}
+PATIENCE_SECONDS = 90
+DRAWN = """(title) => document.querySelector('[data-testid="stException"]') || (
+    document.querySelector(`.wa-footer[data-page="${title}"]`)
+    && document.querySelector('[data-test-script-state="notRunning"]')
+    && !document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')
+    && [...document.querySelectorAll('[data-testid="stVegaLiteChart"]')]
+        .every((chart) => chart.querySelector('.marks'))
+    && [...document.querySelectorAll('video')].every((video) => video.readyState >= 2 || video.error)
+    && [...document.images].every((image) => image.complete))"""
+
+
+@contextmanager
+def serving(workspace):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "worldatlas_app", "--port", str(port), "--headless"]
+    environment = os.environ | {"WORLDATLAS_WORKSPACE": str(workspace)}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as server:
+        try:
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while not _listening(port):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError("The app did not start.")
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def _listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def chromium():
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET) as browser,
+    ):
+        yield browser
+
+
+def address_of(title):
+    return "/" if title == PAGES[0] else f"/{title.lower()}"
+
+
+def wait_until_drawn(page, title):
+    """Until the page's script has ended and its charts, images and videos show."""
+    page.wait_for_function(DRAWN, arg=title, timeout=PATIENCE_SECONDS * 1000, polling=20)
+    if errors := page.get_by_test_id("stException").all_inner_texts():
+        raise AssertionError(errors[0])
