@@ -43,12 +43,11 @@ class Recipe:
         found = {name: WeightIdentity(file.sha256, file.published) for name, file in files.items() if file}
         return cls(protocol, found)
 
-    def absent(self, stage: str) -> list[str]:
-        return [
-            name
-            for name in checkpoints_of(self.protocol, [stage])
-            if name not in self.weights or not self.weights[name].present
-        ]
+    @cached_property
+    def absent(self) -> dict[str, list[str]]:
+        """By stage, the checkpoints that it needs and this machine lacks."""
+        present = {name for name, identity in self.weights.items() if identity.present}
+        return {s: [name for name in checkpoints_of(self.protocol, [s]) if name not in present] for s in STAGES}
 
     def weight_hashes(self, stages: list[str] | None = None) -> dict[str, str | None]:
         names = checkpoints_of(self.protocol, stages)

@@ -35,8 +35,6 @@ class Pace:
         for network, total in seconds.items():
             recent = self._recent(network)
             recent[:] = [*recent, total * self._guess(network) / guessed][-RECENT_VIDEOS:]
-
-    def save(self) -> None:
         if self._path:
             with suppress(OSError):
                 self._measured.save(self._path)

@@ -11,6 +11,8 @@ from metric_impl.errors import Unscored, unknown
 from metric_impl.metrics import METRICS
 from metric_impl.stages import STAGES, stages_of
 from worldatlas_assets.catalog import Catalog, Entry, Partition
+from worldatlas_assets.catalog.predictions import Prediction
+from worldatlas_assets.pace import Pace
 from worldatlas_assets.store.evidence import EvidenceStore
 from worldatlas_assets.store.parts import Cell, PartStore, Receipt
 from worldatlas_assets.store.recipes import current_recipe
@@ -95,7 +97,7 @@ class Planner:
         calibrated = raw and self._current(
             self.parts.receipt("calibrated", cell, self.recipe.fingerprints[cell.metric]), raw.part
         )
-        retry = bool(raw and raw.pending) and not self.recipe.absent(METRICS[cell.metric].stage)
+        retry = bool(raw and raw.pending) and not self.recipe.absent[METRICS[cell.metric].stage]
         return CellState(cell, raw, calibrated, retry)
 
     def plan(self, cells: Iterable[Cell] | None = None) -> list[CellState]:
@@ -130,7 +132,7 @@ class Planner:
         for partition, cells in by_partition(states).items():
             open_stages = stages_of(state.cell.metric for state in cells if state.needs_raw)
             retried = stages_of(state.cell.metric for state in cells if state.retry)
-            stages = [s for s in stages_of(state.cell.metric for state in cells) if not self.recipe.absent(s)]
+            stages = [s for s in stages_of(state.cell.metric for state in cells) if not self.recipe.absent[s]]
             for entry in self.catalog.entries(partition):
                 runnable = [stage for stage in stages if not entry.obstacle(stage)]
                 needed += len({STAGES[stage].network for stage in runnable})
@@ -144,6 +146,14 @@ class Planner:
                     stored(stage).add(keys[stage])  # A second copy of a video costs nothing.
                 to_compute.update({STAGES[stage].network for stage in lacking})
         return Workload(needed, to_compute)
+
+    @cached_property
+    def pace(self) -> Pace:
+        def sample_video() -> Path | None:
+            videos = (entry.video for p in self.catalog.partitions for entry in self.catalog.entries(p))
+            return next((Path(video.path) for video in videos if isinstance(video, Prediction)), None)
+
+        return Pace(self.recipe, self.root / "cache" / "pace.json", sample_video)
 
     def _passing(self, stage: str, key: str) -> bool:
         outcome = self.evidence.read(stage, key, arrays=False)

@@ -1,5 +1,6 @@
 """The shape of a metric."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -24,6 +25,8 @@ class Metric:
     unit: str
     summary: str
     """What it measures and what it does not, in two or three plain sentences."""
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    """Of the raw values that it can take."""
     version: int = 1
     """Raise it when `measure` gives other values."""
     aliases: tuple[str, ...] = ()

@@ -139,6 +139,14 @@ class Catalog:
             isinstance(entry.masks, Unscored) or find_masks(entry.case, self.hashes) == entry.masks
         )
 
+    def input_sha256(self, case: Case) -> str | None:
+        """None when the case has no input, or not the one that the manifest describes."""
+        try:
+            digest = content_hash(case.input_path, self.hashes) if case.input_path else None
+        except OSError:
+            return None
+        return digest if (case.source_sha256 or digest or "").lower() == digest else None
+
     def unmatched(self, model: str) -> list[str]:
         for suite in self.suites:
             self.entries(Partition(model, suite))

@@ -17,7 +17,6 @@ REMAP_HINT = "If the manifest was written on another machine, set remap in world
 class CaseMasks:
     source: MaskSource
     digest: str
-    input_sha256: str | None
 
 
 def find_masks(case: Case, hashes: HashCache) -> CaseMasks | Unscored:
@@ -45,4 +44,4 @@ def find_masks(case: Case, hashes: HashCache) -> CaseMasks | Unscored:
         has_mask=case.has_mask,
     )
     digest = fingerprint(contents, input_sha256, case.relative_path, case.mask_count, case.has_mask)
-    return CaseMasks(source, digest, input_sha256)
+    return CaseMasks(source, digest)

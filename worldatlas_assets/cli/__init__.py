@@ -1,6 +1,7 @@
 """The `worldatlas` command. Each command imports what is heavy only when it runs."""
 
 import importlib
+import logging
 from typing import Any
 
 import typer
@@ -9,7 +10,7 @@ from typer.core import TyperGroup
 from metric_impl.errors import CannotRun
 from worldatlas_assets.cli import common
 
-# Help panel → command → its module and attribute.
+# By help panel. Each is the function, or group, of its name in the module of its name.
 COMMANDS = {
     "Score": ["demo", "init", "status", "run", "score"],
     "Explore": ["leaderboard", "compare", "history", "pairs", "sql", "app", "ui"],
@@ -57,4 +58,8 @@ for panel, names in COMMANDS.items():
 
 
 def main() -> None:
+    log = logging.StreamHandler()
+    for package in ("metric_impl", "worldatlas_assets"):
+        logging.getLogger(package).addHandler(log)
+        logging.getLogger(package).propagate = False
     cli(prog_name="worldatlas")

@@ -2,9 +2,11 @@
 
 import json
 import os
+import socket
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich import box
@@ -12,7 +14,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from metric_impl.errors import CannotRun
 from worldatlas_assets.layout import find_workspace
+
+if TYPE_CHECKING:
+    import duckdb
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
 DeviceOption = Annotated[str, typer.Option(help="auto (CUDA when present), cpu, cuda or cuda:N.")]
@@ -21,6 +27,9 @@ WorkspaceOption = Annotated[
     typer.Option("--workspace", "-w", metavar="DIR", help="The workspace; by default the current folder."),
 ]
 MetricsOption = Annotated[list[str] | None, typer.Option("--metric", help="Only this metric. Repeatable.")]
+ModelsOption = Annotated[list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")]
+SuitesOption = Annotated[list[str] | None, typer.Option("--suite", help="Only this suite. Repeatable.")]
+PortOption = Annotated[int | None, typer.Option(min=1, max=65535, help="By default, the first free one.")]
 
 notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -58,3 +67,17 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: 
         console.print(Text(plain(title), style="bold"))
     console.print(table)
     console.print()
+
+
+def free_port(wanted: int | None, usual: int) -> int:
+    """The wanted port, else the first free one from the usual one up."""
+    for port in [wanted] if wanted else range(usual, usual + 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise CannotRun(f"Port {wanted or usual} is in use. Choose another with --port.")
+
+
+def warn_if_unofficial(connection: "duckdb.DuckDBPyConnection") -> None:
+    query = "SELECT unofficial_because FROM protocols WHERE is_current AND NOT official"
+    for (because,) in connection.execute(query).fetchall():
+        notes.print(plain(f"Not official. {because}"), style="yellow")

@@ -49,7 +49,7 @@ def score(
     if sample_id and len(sample_id) != len(paths):
         raise SettingsError(f"There are {len(paths)} videos and {len(sample_id)} ids. Give one id a video.")
     recipe = Recipe.with_local_weights(chosen, stages_of(metrics))
-    stages = [s for s in stages_of(metrics) if not recipe.absent(s) and (mask or not STAGES[s].reads_masks)]
+    stages = [s for s in stages_of(metrics) if not recipe.absent[s] and (mask or not STAGES[s].reads_masks)]
     work = {STAGES[stage].network: len(paths) for stage in stages}
     scores = []
     with Progress(notes, work, Pace(recipe, None, lambda: paths[0])) as progress:

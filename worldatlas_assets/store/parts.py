@@ -52,14 +52,12 @@ class PartStore:
     def receipt(self, layer: Layer, cell: Cell, recipe_fingerprint: str) -> Receipt | None:
         return Receipt.load(self.receipt_path(layer, cell, recipe_fingerprint))
 
-    def read(self, part: str) -> "pa.Table":
+    def read(self, part: str, columns: list[str] | None = None) -> "pa.Table":
         import pyarrow.parquet as pq
 
-        return pq.ParquetFile(self.path(part)).read()
+        return pq.ParquetFile(self.path(part)).read(columns)
 
-    def write(
-        self, layer: Layer, cell: Cell, recipe_fingerprint: str, inputs: str, table: "pa.Table", pending: int
-    ) -> Receipt:
+    def put(self, table: "pa.Table") -> str:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
@@ -69,10 +67,15 @@ class PartStore:
         part = hashlib.sha256(content).hexdigest()
         with replacing(self.path(part)) as temporary:
             temporary.write_bytes(content)
+        return part
+
+    def write(
+        self, layer: Layer, cell: Cell, recipe_fingerprint: str, inputs: str, table: "pa.Table", pending: int
+    ) -> Receipt:
         values = table["raw" if layer == "raw" else "normalized"].drop_null().to_pylist()
         receipt = Receipt(
             inputs=inputs,
-            part=part,
+            part=self.put(table),
             counts=Counter(table["status"].to_pylist()),
             mean=sum(values) / len(values) if values else None,
             pending=pending,

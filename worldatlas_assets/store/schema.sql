@@ -23,7 +23,50 @@ CREATE TABLE scores (  -- One row per model, case and metric under the current p
     details JSON  -- Per-pair, per-threshold or per-window values behind the score.
 );
 
--- score_history is a view: a `revision` column, then the columns of scores, for every revision.
+CREATE TABLE history_cells (  -- Storage behind score_history: the cells of every revision.
+    revision VARCHAR,  -- See protocols.
+    model VARCHAR,  -- As in scores.
+    suite VARCHAR,  -- As in scores.
+    metric VARCHAR,  -- As in scores.
+    official BOOLEAN,  -- As in scores.
+    protocol VARCHAR,  -- As in scores.
+    part VARCHAR  -- Its rows in history_rows, or NULL when they are those in scores.
+);
+
+CREATE TABLE history_rows (  -- Storage behind score_history: rows that scores does not hold, each once.
+    part VARCHAR,  -- See history_cells.
+    sample_id VARCHAR,  -- As in scores.
+    status VARCHAR,  -- As in scores.
+    reason VARCHAR,  -- As in scores.
+    message VARCHAR,  -- As in scores.
+    raw DOUBLE,  -- As in scores.
+    normalized DOUBLE,  -- As in scores.
+    fingerprint VARCHAR,  -- As in scores.
+    details JSON  -- As in scores.
+);
+
+CREATE VIEW score_history AS  -- The columns of scores after a revision, for every revision published or imported.
+SELECT
+    c.revision,  -- See protocols.
+    c.model,  -- As in scores.
+    c.suite,  -- As in scores.
+    r.sample_id,  -- As in scores.
+    c.metric,  -- As in scores.
+    r.status,  -- As in scores.
+    r.reason,  -- As in scores.
+    r.message,  -- As in scores.
+    r.raw,  -- As in scores.
+    r.normalized,  -- As in scores.
+    c.official,  -- As in scores.
+    c.protocol,  -- As in scores.
+    r.fingerprint,  -- As in scores.
+    r.details  -- As in scores.
+FROM history_cells c JOIN history_rows r USING (part)
+UNION ALL
+SELECT c.revision, c.model, c.suite, s.sample_id, c.metric, s.status, s.reason, s.message, s.raw,
+    s.normalized, c.official, c.protocol, s.fingerprint, s.details
+FROM history_cells c JOIN scores s USING (model, suite, metric)
+WHERE c.part IS NULL;
 
 CREATE TABLE protocols (  -- One row per revision of the protocol that was ever published or imported.
     revision VARCHAR,  -- Short unique name, such as preview-1a2b3c4d.

@@ -1,0 +1,85 @@
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from metric_impl.errors import CannotRun, SettingsError
+from worldatlas_assets.cli.common import (
+    JsonOption,
+    MetricsOption,
+    ModelsOption,
+    SuitesOption,
+    WorkspaceOption,
+    emit,
+    notes,
+    plain,
+    workspace_root,
+)
+from worldatlas_assets.cli.status import announce, survey
+
+
+def run(
+    workspace: WorkspaceOption = None,
+    model: ModelsOption = None,
+    suite: SuitesOption = None,
+    metric: MetricsOption = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Start this many local workers, one a GPU.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Join a standing Dask cluster.")] = None,
+    device: Annotated[str | None, typer.Option(help="auto, cpu, cuda or cuda:N. Default: the workspace's.")] = None,
+    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Also try lasting failures again.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Bring the scores up to date through Dagster, then publish them."""
+    from metric_impl.devices import check_device
+    from worldatlas_assets.pipeline import Pipeline
+    from worldatlas_assets.planner import Planner
+    from worldatlas_assets.progress import Progress
+    from worldatlas_assets.status import cell_row
+    from worldatlas_assets.store.publish import Publication
+
+    if workers and scheduler:
+        raise SettingsError("Give --workers or --scheduler, not both.")
+    started = time.monotonic()
+    planner = Planner(workspace_root(workspace))
+    cells = planner.cells(model or (), suite or (), metric or ())
+    with Pipeline(planner, device and check_device(device), workers, scheduler) as pipeline:
+        if retry_failed:
+            pipeline.reopen_failures(cells)
+        states = survey(planner, cells)
+        workload = announce(planner, states)
+        if any(state.needs_run for state in states) or not Publication.prepare(planner).is_published():
+            from worldatlas_assets.orchestration.launcher import launch
+
+            with Progress(notes, workload.to_compute, planner.pace, workers or 1) as pipeline.progress:
+                launch(pipeline, states)
+    states = planner.plan(cells)
+    counts = sum((Counter(state.raw.counts) for state in states if state.raw), Counter[str]())
+    computed, reused = pipeline.computed, max(0, workload.needed - pipeline.computed)
+    if as_json:
+        for state in states:
+            emit(cell_row(planner, state))
+        emit({"computed": computed, "reused": reused})
+    tally = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in counts.most_common())
+    notes.print(f"Computed {computed:,}, reused {reused:,}, in {time.monotonic() - started:.0f} s. Rows: {tally or 'none'}.")
+    _explain_gaps(planner.root, cells)
+    if not counts["scored"]:
+        raise CannotRun("Nothing was scored." if cells else "There is no model, or no case to which a metric applies.")
+
+
+def _explain_gaps(root: Path, cells: Sequence[tuple[str, str, str]]) -> None:
+    from worldatlas_assets.store.database import read_results
+
+    gaps = []
+    # Somebody's open SQL session must not fail the run.
+    with suppress(CannotRun), read_results(root) as connection:
+        gaps = connection.execute(
+            """SELECT count(*), status, reason, min((model, sample_id, message)) FROM scores
+               WHERE status != 'scored' AND list_contains(?, [model, suite, metric]) GROUP BY ALL ORDER BY 1 DESC, 3""",
+            [list(map(list, cells))],
+        ).fetchall()
+    for count, status, reason, (model, sample_id, message) in gaps:
+        notes.print(plain(f"  {count:,} {status}, {reason}. {model}, {sample_id}: {message}"), style="dim")

@@ -1,0 +1,49 @@
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+from metric_impl.errors import SettingsError
+from worldatlas_assets.cli.common import JsonOption, WorkspaceOption, emit, notes, show_table, warn_if_unofficial, workspace_root
+
+MAX_TABLE_ROWS = 1000
+
+
+def sql(
+    query: Annotated[str, typer.Argument(help="One query, such as: FROM leaderboard")],
+    workspace: WorkspaceOption = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV that is safe in a spreadsheet.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Query the results, read-only."""
+    import duckdb
+
+    from worldatlas_assets.reports.spreadsheet import write_csv
+    from worldatlas_assets.store.database import read_results, stream
+
+    if as_csv and as_json:
+        raise SettingsError("Give --csv or --json, not both.")
+    with read_results(workspace_root(workspace)) as connection:
+        try:
+            kinds = [statement.type for statement in connection.extract_statements(query)]
+            if kinds not in ([duckdb.StatementType.SELECT], [duckdb.StatementType.EXPLAIN]):
+                raise SettingsError("sql is read-only and runs one query. For files, use --csv or `export`.")
+            warn_if_unofficial(connection)
+            if as_json:
+                # DuckDB nests JSON columns and spells dates and decimals.
+                result = connection.execute("SELECT to_json(q) FROM query(?) q", [query])
+                for (row,) in stream(result):
+                    emit(json.loads(row, parse_constant=lambda non_finite: None))
+                return
+            result = connection.execute(query)
+            headers = [column[0] for column in result.description]
+            if as_csv:
+                write_csv(sys.stdout, headers, stream(result))
+                return
+            rows = result.fetchmany(MAX_TABLE_ROWS + 1)
+        except duckdb.Error as error:
+            raise SettingsError(str(error)) from error
+    show_table(headers, rows[:MAX_TABLE_ROWS])
+    if len(rows) > MAX_TABLE_ROWS:
+        notes.print(f"Only the first {MAX_TABLE_ROWS:,} rows are shown; --csv and --json print all.")

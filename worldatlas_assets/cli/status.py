@@ -1,0 +1,75 @@
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from worldatlas_assets.cli.common import (
+    JsonOption,
+    MetricsOption,
+    ModelsOption,
+    SuitesOption,
+    WorkspaceOption,
+    emit,
+    notes,
+    plain,
+    show_table,
+    workspace_root,
+)
+
+if TYPE_CHECKING:
+    from worldatlas_assets.planner import CellState, Planner, Workload
+    from worldatlas_assets.store.parts import Cell
+
+
+def status(
+    workspace: WorkspaceOption = None,
+    model: ModelsOption = None,
+    suite: SuitesOption = None,
+    metric: MetricsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what is current, stale, missing, failed or unmatched, and what a run would do."""
+    from worldatlas_assets.planner import Planner
+    from worldatlas_assets.status import cell_row
+
+    planner = Planner(workspace_root(workspace))
+    states = survey(planner, planner.cells(model or (), suite or (), metric or ()))
+    rows = [cell_row(planner, state) for state in states]
+    if as_json:
+        for row in rows:
+            emit(row)
+    elif rows:
+        _show(rows, every_metric=len(planner.protocol.metrics))
+    workload = announce(planner, states)
+    if as_json:
+        unmatched = {name: planner.catalog.unmatched(name) for name in dict.fromkeys(row["model"] for row in rows)}
+        seconds = round(planner.pace.seconds(workload.to_compute))
+        emit({"to_compute": workload.to_compute, "estimated_seconds": seconds, "unmatched": unmatched})
+
+
+def survey(planner: "Planner", cells: Sequence["Cell"]) -> list["CellState"]:
+    """The plan, with a bar: hashing new videos can take minutes."""
+    from rich.progress import track
+
+    quiet = not notes.is_terminal
+    return planner.plan(track(cells, "Hashing videos", console=notes, transient=True, disable=quiet))
+
+
+def announce(planner: "Planner", states: Sequence["CellState"]) -> "Workload":
+    from worldatlas_assets.status import forecast, warnings
+
+    for warning in warnings(planner, states):
+        notes.print(plain(warning), style="yellow")
+    workload = planner.workload(states)
+    notes.print(forecast(planner, states, workload))
+    return workload
+
+
+def _show(rows: list[dict[str, Any]], every_metric: int) -> None:
+    """Metrics that have the same to say share a line."""
+    merged: dict[tuple[Any, ...], list[str]] = {}
+    for row in rows:
+        merged.setdefault(tuple(value for key, value in row.items() if key != "metric"), []).append(row["metric"])
+    lines = [
+        (model, suite, "all" if len(metrics) == every_metric > 1 else "\n".join(metrics), state, *counts, why or "")
+        for (model, suite, state, why, *counts), metrics in merged.items()
+    ]
+    show_table(["model", "suite", "metric", "state", "scored", "n/a", "failed", "missing", "why"], lines)

@@ -1,0 +1,30 @@
+"""The code location: the definitions for $WORLDATLAS_WORKSPACE, or for the workspace around $DAGSTER_HOME."""
+
+import os
+from pathlib import Path
+
+import dagster as dg
+
+from metric_impl.errors import SettingsError
+from metric_impl.protocol import load_protocol
+from metric_impl.recipe import Recipe
+from worldatlas_assets.layout import SETTINGS_FILE, WORKSPACE_VARIABLE, find_workspace
+from worldatlas_assets.orchestration.build import build_definitions
+from worldatlas_assets.store.recipes import current_recipe
+from worldatlas_assets.workspace import Workspace
+
+
+def _load() -> dg.Definitions:
+    around_home = Path(os.environ.get("DAGSTER_HOME", "dagster")).parent
+    named = WORKSPACE_VARIABLE in os.environ
+    try:
+        root = find_workspace(around_home if not named and (around_home / SETTINGS_FILE).exists() else None)
+    except SettingsError:
+        if named:
+            raise
+        # With no workspace there is still the lineage to look at.
+        return build_definitions(Path.cwd(), Recipe(load_protocol(), {}))
+    return build_definitions(root, current_recipe(Workspace.open(root)))
+
+
+defs = _load()
