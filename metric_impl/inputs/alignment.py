@@ -21,6 +21,8 @@ _USUAL_TYPES = ("resize", "resize_center_crop", "letterbox")
 _MAX_RESIDUAL_SHARE = 0.7
 # A search can lay any outline on any other, so a rough fit must also rest on enough of the picture.
 _MIN_SIGNIFICANCE = 0.25
+# Even a close fit on a mere scrap of an edge could lie anywhere along it.
+_MIN_SPREAD = 0.025
 
 
 @dataclass(frozen=True)
@@ -76,11 +78,11 @@ def estimate_geometry(image: NDArray[np.uint8], frame: NDArray[np.uint8]) -> Mat
     geometry = placed_geometry(placement, *sizes)
     if displacement(geometry, usual.geometry, sizes[1]) <= SAME_PLACE and usual.verified:
         return usual
-    fitted = _match(registration, geometry)
+    fitted, spread = _match(registration, geometry), registration.spread(placement)
     if fitted.faithful:
-        convincing = fitted.detail_correlation > usual.detail_correlation
+        convincing = spread >= _MIN_SPREAD and fitted.detail_correlation > usual.detail_correlation
     else:
-        significance = fitted.correlation * math.sqrt(registration.spread(placement))
+        significance = fitted.correlation * math.sqrt(spread)
         closer = 1 - fitted.detail_correlation < _MAX_RESIDUAL_SHARE * (1 - usual.detail_correlation)
         convincing = significance >= _MIN_SIGNIFICANCE and (closer or not usual.verified)
     return fitted if fitted.verified and convincing else usual

@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 _TRANSPORT_PACKET = 188
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
+_MATROSKA_CLUSTER = bytes.fromhex("1f43b675")
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def _matroska_holds_all(file: BinaryIO, size: int) -> bool:
             return False
         if header.startswith(_MATROSKA_SEGMENT):
             size = position + length
-        else:
+        elif not header.startswith(_MATROSKA_CLUSTER):
             position += length
     return position == size
 

@@ -11,6 +11,11 @@ from numpy.typing import NDArray
 
 from metric_impl.files import replacing
 
+# Otherwise x264's output depends on the number of cores, and with AVX-512 even varies between runs.
+_REPEATABLE = {"threads": "1", "x264-params": "cpu-independent=1"}
+# Frames are converted with the BT.601 matrix. Without the tag, browsers assume BT.709 for large ones.
+_COLOURS = {"colorspace": "smpte170m"}
+
 
 def write_h264(path: Path, frames: Iterable[NDArray[np.uint8]], fps: float, crf: int = 18) -> None:
     """Streams RGB frames into an MP4, atomically. An odd side grows by one repeated row or column."""
@@ -27,9 +32,7 @@ def write_h264(path: Path, frames: Iterable[NDArray[np.uint8]], fps: float, crf:
         stream = file.add_stream("libx264", Fraction(fps).limit_denominator(1001))
         stream.width, stream.height = width + width % 2, height + height % 2
         stream.pix_fmt = "yuv420p"
-        # One thread gives the same bytes whatever the number of cores. The frames are converted
-        # with the BT.601 matrix, and without the tag browsers would assume BT.709 for large ones.
-        stream.options = {"crf": str(crf), "preset": "veryfast", "threads": "1", "colorspace": "smpte170m"}
+        stream.options = {"crf": str(crf), "preset": "veryfast", **_REPEATABLE, **_COLOURS}
         for frame in chain([first], remaining):
             file.mux(stream.encode(av.VideoFrame.from_ndarray(np.pad(frame, padding, "edge"), "rgb24")))
         file.mux(stream.encode())

@@ -1,7 +1,7 @@
 """How a generator turned the input image into its frame: every declared form, as one explicit type."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,11 @@ Region = tuple[float, float, float, float]
 
 _RECORDED_TYPES = ("ffmpeg_runtime_crop", "ffmpeg_yuv420p_scale_crop", "explicit")
 _SOURCE_CROP_TYPES = ("source_crop_resize", "source_crop_th_tw_resize")
+_OFFSET_ROUNDING: dict[str, Callable[[float], int]] = {
+    "resize_center_crop": round,
+    "resize_center_crop_ceil": round,
+    "letterbox": math.ceil,  # The odd pixel of padding goes after the picture.
+}
 _EVIDENCE_ALIASES = {"resize": "resized_size", "crop": "crop_box"}
 
 
@@ -79,9 +84,7 @@ def named_geometry(kind: str, source: Size, output: Size) -> Geometry:
     if kind == "even_trim_ceil_floor":
         kept = (max(source[0] // 2 * 2, 1), max(source[1] // 2 * 2, 1))
     resize = _resized(kind, kept, output)
-    halve = round if kind in ("resize_center_crop", "resize_center_crop_ceil") else math.floor
-    if kind == "letterbox":
-        halve = math.ceil  # The odd pixel of padding goes after the picture.
+    halve = _OFFSET_ROUNDING.get(kind, math.floor)
     corner = (halve((resize[0] - output[0]) / 2), halve((resize[1] - output[1]) / 2))
     return Geometry(kind, source, (0, 0, *kept), resize, _box(corner, output))
 

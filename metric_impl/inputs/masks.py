@@ -58,7 +58,7 @@ def load_prompts(source: MaskSource, video: Video) -> Prompts:
     if union.all():
         message = "The masks cover the whole frame, so there is no background to compare with."
         raise NotApplicable("conditioning_crop_has_no_background", message)
-    record = alignment.geometry.to_json() | {
+    record: dict[str, Any] = alignment.geometry.to_json() | {
         "origin": alignment.origin,
         "frame_size": list(frame_size),
         "verified": alignment.match is not None,
@@ -67,6 +67,8 @@ def load_prompts(source: MaskSource, video: Video) -> Prompts:
     }
     if alignment.origin == "declared" and source.geometry and "evidence" in source.geometry:
         record["declared_evidence"] = source.geometry["evidence"]
+    if alignment.match and alignment.match.geometry != alignment.geometry:
+        record["evidence"]["measured_at"] = alignment.match.geometry.to_json()
     if image.orientation != 1:
         record["input_view"] = alignment.view
     return Prompts([mask for mask in masks if mask.any()], record)
@@ -103,7 +105,7 @@ def _verified_estimate(
             "unverified_correspondence",
             f"The first frame does not match {source.input_path} (correlation {match.correlation:.2f}, "
             f"{MIN_CORRELATION} needed). Check that the video belongs to this case. If it does, "
-            "declare the model's geometry and switch verification off.",
+            "declare the model's geometry and set verify_first_frame = false in worldatlas.toml.",
         )
     return view, match
 

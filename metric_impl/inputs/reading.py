@@ -26,7 +26,7 @@ def reporting_io(path: Path, reason: str) -> Iterator[None]:
 
 @contextmanager
 def reading(path: Path, reason: str) -> Iterator[BufferedReader]:
-    """The open file. Decoders get this and never a name, which they might take for a URL or a pattern."""
+    """The open file, if it is a regular one and not empty. A pipe or a device might never end."""
     with reporting_io(path, reason):
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):

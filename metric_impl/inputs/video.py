@@ -6,11 +6,11 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
 
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
 from numpy.typing import NDArray
 
 from metric_impl.errors import Failed, NotApplicable
@@ -20,8 +20,10 @@ from metric_impl.inputs.limits import MAX_FRAME_SIDE, MAX_FRAMES, check_limit
 from metric_impl.inputs.names import IMAGE_SUFFIXES, frame_files
 from metric_impl.inputs.reading import reading, reporting_io
 
-# FFmpeg would print what we report as a row. OpenCV reads this when it first opens a video.
+# FFmpeg and OpenCV would print what we report as a row. The variable is read when a video is first opened.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+if "OPENCV_LOG_LEVEL" not in os.environ:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)
 
 UNREADABLE = "unreadable_video"
 _REENCODE = "Encode it again, for instance as H.264 in MP4."
@@ -81,15 +83,15 @@ def open_video(path: Path) -> Video:
             raise Failed(UNREADABLE, f"{path} is not an MP4, MOV, MKV, WebM, AVI or GIF file. {_REENCODE}")
         if not container.is_complete(file):
             raise _truncated(path)
-        packet_count, packets_are_frames = _count_packets(path, file, container.demuxer)
+    packet_count, packets_are_frames = _count_packets(path, container.demuxer)
     with _capturing(path) as capture:
         found, frame = capture.read()
         if not found:
             raise Failed(UNREADABLE, f"No frame of {path} can be decoded. {_REENCODE}")
         frame_count = packet_count if packets_are_frames else 1 + sum(iter(capture.grab, False))
         fps = capture.get(cv2.CAP_PROP_FPS)
-    if frame_count < _MIN_SHOWN_SHARE * packet_count:
-        raise _stops_early(path, frame_count, packet_count)
+        if frame_count < _MIN_SHOWN_SHARE * packet_count:
+            raise _stops_early(path, frame_count, packet_count)
     if container.demuxer == "gif" and frame_count == 1:
         raise _still_image(path)
     return Video(path, frame.shape[1], frame.shape[0], frame_count, fps if 0 < fps < math.inf else None)
@@ -111,43 +113,65 @@ def _open_folder(folder: Path) -> Video:
     return Video(folder, width, height, len(paths), None, tuple(paths))
 
 
-def _count_packets(path: Path, file: BinaryIO, demuxer: str) -> tuple[int, bool]:
+def _count_packets(path: Path, demuxer: str) -> tuple[int, bool]:
     """The packets meant for display, and whether each is sure to give one frame."""
-    file.seek(0)
-    try:
-        with av.open(file, "r", demuxer, metadata_errors="replace") as container:
-            if not container.streams.video or container.streams.video[0].codec_context is None:
-                raise Failed(UNREADABLE, f"{path} has no video track in a known codec. {_REENCODE}")
-            stream = container.streams.video[0]
-            _check_size(path, stream.width, stream.height)
-            count, start = 0, None
-            regular = demuxer in ("mov", "matroska") and stream.codec.canonical_name in _ONE_FRAME_A_PACKET
-            for packet in container.demux(stream):
-                if packet.is_corrupt:
-                    raise _truncated(path)
-                if packet.size == 0:
-                    continue
-                if start is None and packet.is_keyframe:
-                    start = packet.pts or 0
-                if start is None or (packet.pts is not None and packet.pts < start):
-                    regular = False  # Cut from a longer stream: what precedes its first keyframe may be lost.
-                elif not packet.is_discard:  # An edit list hides the others.
-                    count += 1
-                    _check_length(path, count)
-            return count, regular and count > 0
-    except av.FFmpegError as error:
-        raise Failed(UNREADABLE, f"{path} is damaged ({error.strerror}). {_REENCODE}") from error
+    count, start = 0, None
+    with _demuxing(path, demuxer) as container:
+        if not container.streams.video or container.streams.video[0].codec_context is None:
+            raise Failed(UNREADABLE, f"{path} has no video track in a known codec. {_REENCODE}")
+        stream = container.streams.video[0]
+        _check_size(path, stream.width, stream.height)
+        regular = demuxer in ("mov", "matroska") and stream.codec.canonical_name in _ONE_FRAME_A_PACKET
+        for packet in container.demux(stream):
+            if packet.is_corrupt:
+                raise _truncated(path)
+            if packet.size == 0:
+                continue
+            if start is None and packet.is_keyframe:
+                start = packet.pts or 0
+            if start is None or (packet.pts is not None and packet.pts < start):
+                regular = False  # Cut from a longer stream: what precedes its first keyframe may be lost.
+            elif not packet.is_discard:  # An edit list hides the others.
+                count += 1
+                _check_length(path, count)
+    return count, regular and count > 0
+
+
+@contextmanager
+def _demuxing(path: Path, demuxer: str) -> Iterator[InputContainer]:
+    with _plain_name(path) as name:
+        try:
+            with av.open(name, "r", demuxer, metadata_errors="replace") as container:
+                yield container
+        except av.FFmpegError as error:
+            raise Failed(UNREADABLE, f"{path} is damaged ({error.strerror}). {_REENCODE}") from error
 
 
 @contextmanager
 def _capturing(path: Path) -> Iterator[cv2.VideoCapture]:
-    with reading(path, UNREADABLE) as file:
-        capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
+    with _plain_name(path) as name:
+        capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
         try:
             capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
             yield capture
         finally:
             capture.release()
+
+
+@contextmanager
+def _plain_name(path: Path) -> Iterator[str]:
+    """A name for the file that FFmpeg cannot take for a URL or a pattern.
+
+    A Python file object would do that too, but a read error inside OpenCV's callback ends the process.
+    """
+    with reading(path, UNREADABLE) as file:
+        try:
+            yield f"/dev/fd/{file.fileno()}" if os.name == "posix" else str(path.resolve())
+        except Failed as failure:
+            # To a decoder a failing disk looks like a damaged file. Reading it through tells them apart.
+            while failure.reason != "limit_exceeded" and file.read(2**20):
+                pass
+            raise
 
 
 def _check_size(path: Path, width: int, height: int) -> None:

@@ -122,6 +122,13 @@ def test_another_scene_with_the_same_horizon_is_refused(source, film, name, shap
         assert refusal(source, video) == (Failed, "unverified_correspondence")
 
 
+def test_a_crop_that_shows_only_a_scrap_is_not_guessed(source, film):
+    image = shape((-20, 190, 70, 220)).convert("RGB")
+    image.save(source.input_path)
+    video = film(place(image, (-62, -31, 509, 426), FRAME))
+    assert refusal(source, video) == (Failed, "unverified_correspondence")
+
+
 def test_shared_black_bars_are_no_match(source, film):
     place(IMAGE, (0, 80, 501, 321), SOURCE).save(source.input_path)
     video = film(place(scene(2), (0, 48, 416, 192), FRAME))

@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -195,6 +196,19 @@ def test_a_failing_disk_is_transient(forms, monkeypatch):
     monkeypatch.setattr("pathlib.Path.open", refuse)
     error = failure(forms["plain.mp4"])
     assert (error.reason, error.transient) == ("io_error", True)
+
+
+def test_a_disk_that_fails_while_decoding_is_transient(tmp_path, monkeypatch):
+    class Failing(io.FileIO):
+        def read(self, count):
+            raise OSError(5, "Input/output error")
+
+    video = open_video(write_clip(tmp_path / "a.mp4"))
+    write_clip(video.path, numbered_frames(5))
+    monkeypatch.setattr("pathlib.Path.open", lambda path, mode: Failing(path))
+    with pytest.raises(Failed) as caught:
+        numbers(video)
+    assert (caught.value.reason, caught.value.transient) == ("io_error", True)
 
 
 def test_a_file_that_changes_after_opening_fails(tmp_path):

@@ -26,9 +26,9 @@ def bay(canvas: Canvas, rng: Generator) -> None:
     _ridge(canvas, rng, 152, 12, "#b0628f #e08f96")
     canvas.fill(box(LEFT, 160, RIGHT, BOTTOM), "#f2a08c #6b5a9e #2b3a78 #1a2755")
     for depth in np.sort(rng.random(520)) ** 1.4:
-        x, length = rng.uniform(LEFT, RIGHT), (3 + 13 * depth) * rng.uniform(0.6, 1.4)
+        along, length = rng.uniform(LEFT, RIGHT), (3 + 13 * depth) * rng.uniform(0.6, 1.4)
         colour = rng.choice(["#ffc2a6", "#8fa4e0", "#1d2a60"])
-        canvas.fill(ellipse(x, 162 + 150 * depth, length, 0.3 + 0.8 * depth), colour, 0.4)
+        canvas.fill(ellipse(along, 162 + 150 * depth, length, 0.3 + 0.8 * depth), colour, 0.4)
     for depth in rng.random(70) ** 1.5:
         glint = ellipse(300 + rng.normal(0, 9 + 20 * depth), 162 + 90 * depth, rng.uniform(4, 13), 0.6)
         canvas.fill(glint, "#ffe9b5", 0.85 - 0.5 * depth)

@@ -103,7 +103,7 @@ def butterfly(stage: Canvas, time: float) -> None:
             canvas.fill(((wing - centre) * 0.76 + 0.92 * centre) * fold, colours)
             for point in wing[18:38:4]:
                 canvas.stroke([(0, 0), point * 0.88 * fold], 0.5, "#2d1b3d")
-                canvas.fill(ellipse(*(point * 0.93 * fold), 0.9), "#fff6e8")
+                canvas.fill(ellipse(0, 0, 0.9) + point * 0.93 * fold, "#fff6e8")
         canvas.stroke([(0, -12), (2 * side, -20), (6 * side, -26)], 0.6, "#2d1b3d")
     canvas.fill(ellipse(0, 3, 2.8, 15), "#2d1b3d")
     canvas.fill(ellipse(0, -12, 3), "#2d1b3d")
