@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -29,34 +30,37 @@ class Difference:
     tolerance: float | None
     passed: bool | None
     """None without a tolerance."""
+    compared: int
+    """How many pairs, masks, tracks or windows."""
+    beyond: int
+    """How many of them are outside the tolerance."""
 
 
-def differences(ours: Mapping[str, Any], theirs: Mapping[str, Any], reduced: bool) -> list[Difference]:
+def differences(
+    ours: Mapping[str, Sequence[Any]], theirs: Mapping[str, Sequence[Any]], reduced: bool
+) -> list[Difference]:
     found = []
-    for quantity, values in ours.items():
-        if not np.size(values) and not np.size(theirs[quantity]):
+    for quantity, items in ours.items():
+        distance = _overlap_shortfall if quantity == "1 − IoU" else largest_error
+        pairs = zip_longest(items, theirs[quantity])
+        errors = np.array([math.inf if a is None or b is None else distance(a, b) for a, b in pairs])
+        if not errors.size:
             continue
-        error = (_overlap_shortfall if quantity == "1 − IoU" else largest_error)(values, theirs[quantity])
-        tolerance = TOLERANCES[quantity][reduced]
-        if math.isfinite(error):
-            found.append(
-                Difference(quantity, error, tolerance, None if tolerance is None else error <= tolerance)
-            )
-        else:
-            found.append(Difference(quantity, None, tolerance, False))
+        tolerance, finite = TOLERANCES[quantity][reduced], np.isfinite(errors)
+        beyond = int((~finite if tolerance is None else ~(errors <= tolerance)).sum())
+        passed = None if tolerance is None and not beyond else not beyond
+        largest = float(errors.max()) if finite.all() else None
+        found.append(Difference(quantity, largest, tolerance, passed, len(errors), beyond))
     return found
 
 
 def verdict(outcomes: Sequence[bool | None]) -> bool | None:
     """False if any failed, True if all passed, and None if some were not judged."""
-    return False if False in outcomes else (bool(outcomes) and all(outcomes)) or None
+    if False in outcomes:
+        return False
+    return True if outcomes and all(outcomes) else None
 
 
-def _overlap_shortfall(ours: Sequence[NDArray[np.uint8]], theirs: Sequence[NDArray[np.uint8]]) -> float:
-    """Of the worst pair of bit-packed masks. Two empty masks agree."""
-    if len(ours) != len(theirs):
-        return math.inf
-    return max(
-        int(np.bitwise_count(a ^ b).sum()) / max(1, int(np.bitwise_count(a | b).sum()))
-        for a, b in zip(ours, theirs, strict=True)
-    )
+def _overlap_shortfall(ours: NDArray[np.uint8], theirs: NDArray[np.uint8]) -> float:
+    """Of two bit-packed masks. Two empty masks agree."""
+    return int(np.bitwise_count(ours ^ theirs).sum()) / max(1, int(np.bitwise_count(ours | theirs).sum()))

@@ -127,14 +127,14 @@ def show(rows: Sequence[Row], clip: Clip) -> None:
         if row.note:
             console.print(f"{row.network}: {row.note}")
     if compared:
-        words = {True: "pass", False: "FAIL", None: "not judged"}
-        lines = (
-            [row.network, d.quantity, _number(d.largest, ".1e"), _number(d.tolerance, "g"), words[d.passed]]
-            for row in rows
-            if row.network != "all"
-            for d in row.differences
-        )
+        lines = ([row.network, *_cells(d)] for row in rows if row.network != "all" for d in row.differences)
         console.print(_table(["network", "result", "largest difference", "tolerance", "parity"], lines))
+
+
+def _cells(difference: Difference) -> list[str]:
+    words = {True: "pass", False: f"FAIL: {difference.beyond} of {difference.compared}", None: "not judged"}
+    figures = _number(difference.largest, ".1e"), _number(difference.tolerance, "g")
+    return [difference.quantity, *figures, words[difference.passed]]
 
 
 def _table(headers: Iterable[str], lines: Iterable[Sequence[str]]) -> Table:

@@ -44,7 +44,7 @@ def tracks(network: Any, clip: Clip, protocol: Protocol, extent: Extent) -> Tria
     watched: Any = _Watched(network, queries)
     parameters = wanted.model_copy(update={"support_count": counts[0], "target_count": counts[1]})
     raw = score(video, "tracks", measure_tracks(video, clip.path.stem, parameters, watched))["trajan"]
-    results = {"tracks (px)": watched.positions, "raw": raw}
+    results = {"tracks (px)": watched.positions, "raw": [raw]}
     if extent != "slice" or queries == sum(totals):
         return Trial(results)
 

@@ -30,7 +30,7 @@ WARM_UP_WINDOW_FRAMES = 6
 @dataclass(frozen=True)
 class Trial:
     results: dict[str, Any]
-    """What the engines are compared on."""
+    """What the engines are compared on: by quantity, one value for each pair, mask, track or window."""
     adjustment: float = 0.0
     """Turns the seconds that the trial took into those of the whole clip."""
     slice: str | None = None
@@ -60,7 +60,7 @@ def flow(network: Any, clip: Clip, protocol: Protocol, extent: Extent) -> Trial:
 def masks(network: Any, clip: Clip, protocol: Protocol, extent: Extent) -> Trial:
     video = open_video(clip.path)
     part: Slice[Frame, Mask] = Slice(MASK_FRAMES[extent], MASKS_UNSETTLED)
-    packed = []
+    packed: list[Any] = []
 
     def start(video: Video, prompts: Sequence[Mask]) -> Callable[[Frame], Mask]:
         step = network.start(video, prompts)
@@ -108,7 +108,7 @@ def score(video: Video, stage: str, evidence: Evidence) -> Mapping[str, float | 
 def _motion(video: Video, protocol: Protocol, wanted: list[str], **given: Any) -> dict[str, Any]:
     from metric_impl.evidence.motion import measure_motion
 
-    inputs = dict.fromkeys(("flow_network", "tracker", "prompts", "stored_masks")) | given
+    inputs: dict[str, Any] = dict.fromkeys(("flow_network", "tracker", "prompts", "stored_masks")) | given
     outcomes = measure_motion(video, wanted=wanted, flow=protocol.flow, contrast=protocol.contrast, **inputs)
     facts: dict[str, Any] = {}
     for stage, outcome in outcomes.items():

@@ -140,7 +140,8 @@ def test_tracks_give_the_recorded_outputs(tmp_path):
 @pytest.mark.slow
 @needs_references
 @pytest.mark.parametrize(
-    ("checkpoint", "case", "instances"), [("sam2_base_plus", "leaves_frame", 1), ("sam2_tiny", "long_tiny", 1)]
+    ("checkpoint", "case", "instances"),
+    [("sam2_base_plus", "leaves_frame", 1), ("sam2_tiny", "long_tiny", 1)],
 )
 def test_masks_are_the_recorded_ones(checkpoint, case, instances):
     if not (weights := locate(checkpoint)):

@@ -33,7 +33,7 @@ def test_masks_are_judged_by_the_worst_overlap():
     empty, full = np.zeros(1000, bool), np.ones(1000, bool)
     ours, theirs = ({"1 − IoU": np.packbits([empty, mask], axis=1)} for mask in (full, np.arange(1000) >= 2))
     (strict,), (reduced,) = (differences(ours, theirs, reduced) for reduced in (False, True))
-    assert (strict.largest, strict.passed) == (0.002, False)
+    assert (strict.largest, strict.passed, strict.beyond, strict.compared) == (0.002, False, 1, 2)
     assert (reduced.largest, reduced.passed) == (0.002, None)
 
 
@@ -59,5 +59,11 @@ def test_the_table_labels_slices_and_failures(capsys):
     row = row_of("phyfps", "reference", [None], run(2, part="1 of 5 windows"), run(5, log_fps=3.5))
     report.show([row], Clip(None, None, None, {"width": 320, "height": 240, "frames": 16, "instances": 1}))
     shown = capsys.readouterr().out
-    for text in ("2.00 / 5.00*", "2.50", "generated", "Scaled up from slices: phyfps 1 of 5 windows", "FAIL"):
+    for text in (
+        "2.00 / 5.00*",
+        "2.50",
+        "generated",
+        "Scaled up from slices: phyfps 1 of 5 windows",
+        "FAIL: 1 of 1",
+    ):
         assert text in shown
