@@ -13,6 +13,7 @@ Spec = dict[str, Any]
 BLUE, ORANGE, GREY, GRID = "#2457c5", "#e07b1a", "#5d6879", "#dfe4ec"
 PALETTE = (BLUE, ORANGE, "#149a6b", "#c23b7a", "#7a5bd0", "#8a8f1f")
 LEGEND = {"orient": "bottom", "title": None, "labelLimit": 220}
+PADDING = {"left": 4, "right": 12, "top": 8, "bottom": 4}
 # Beyond this many points a box says more than they do.
 MAX_POINTS = 1000
 
@@ -20,7 +21,7 @@ MAX_POINTS = 1000
 def _draw(rows: Sequence[Mapping[str, Any]], spec: Spec, height: int) -> None:
     # Streamlit would turn top-level data into a dataframe; a layer's stays plain JSON.
     st.vega_lite_chart(
-        spec={"layer": [{"data": {"values": list(rows)}, **spec}], "padding": 8},
+        spec={"layer": [{"data": {"values": list(rows)}, **spec}], "padding": PADDING},
         width="stretch",
         height=height,
     )

@@ -15,7 +15,7 @@ CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 VIEWPORT = {"width": 1360, "height": 900}
 PATIENCE_SECONDS = 90
-DRAWN = """(title) => document.querySelector('[data-testid="stException"]') || (
+DRAWN = """(title) => document.querySelector('[data-testid="stAlertContainer"]') || (
     document.querySelector(`.wa-footer[data-page="${title}"]`)
     && document.querySelector('[data-test-script-state="notRunning"]')
     && !document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')
@@ -64,5 +64,6 @@ def address_of(title):
 def wait_until_drawn(page, title):
     """Until the page's script has ended and its charts, images and videos show."""
     page.wait_for_function(DRAWN, arg=title, timeout=PATIENCE_SECONDS * 1000, polling=20)
-    if errors := page.get_by_test_id("stException").all_inner_texts():
+    # The app uses no alerts of its own, so one is an error in Python or in the browser.
+    if errors := page.get_by_test_id("stAlertContainer").all_inner_texts():
         raise AssertionError(errors[0])

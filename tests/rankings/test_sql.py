@@ -51,7 +51,7 @@ def connection(tmp_path_factory):
 )
 def test_views_hold_what_the_cli_and_app_compute(connection, source, scope):
     rows = records(
-        connection.execute(f"SELECT COLUMNS(c -> c NOT IN ('style', 'motion_category')) FROM {source}")
+        connection.execute(f"SELECT COLUMNS(lambda c: c NOT IN ('style', 'motion_category')) FROM {source}")
     )
     assert rows == [vars(row) for row in standings(load_grid(connection, "preview-1", SUITE), scope)]
 

@@ -105,6 +105,6 @@ def _show(board: list["Standing"], scope: "Scope", beside: list["Standing"]) -> 
     )
     if any(row.clear_of_next is False for row in board):
         notes.print(NOT_CLEAR)
-    for row in board:
-        if row.unranked_because:
-            notes.print(plain(f"{row.model} is unranked ({row.unranked_because})."))
+    for reason in dict.fromkeys(row.unranked_because for row in board if row.unranked_because):
+        models = ", ".join(row.model for row in board if row.unranked_because == reason)
+        notes.print(plain(f"Unranked because {reason}: {models}."))

@@ -22,6 +22,8 @@ def caveats(board: Sequence[Standing], scope: Scope) -> list[str]:
     notes = []
     if first.suite == EXPERIMENTAL:
         notes.append("The experimental suite is not a headline result.")
+    if any(row.stale for row in board):
+        notes.append("Stale scores are outdated or not computed yet, and leave a gap until a run fills it.")
     if first.left_out:
         notes.append(f"Left out for every model, because none has a score: {first.left_out}.")
     if first.unlike_formats:

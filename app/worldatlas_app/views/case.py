@@ -32,11 +32,7 @@ def show() -> None:
     official_banner(revision, overall.official)
 
     case = results.case(grid.suite, sample_id)
-    picture, text = st.columns([1, 3], gap="medium")
-    with picture:
-        player.show_input(case)
-    with text:
-        show_case(case, sample_id)
+    show_case(case, sample_id)
 
     on_case = case_scores(grid, Scope(), overall)[:, sample_ids.index(sample_id)]
     totals = {
@@ -70,7 +66,9 @@ def _videos(videos: dict[str, Row], totals: dict[str, float | None]) -> None:
     across = 4 if len(models) == 4 else 3
     with player.in_step("videos"):
         for at in range(0, len(models), across):
-            for column, model in zip(st.columns(across), models[at : at + across], strict=False):
+            for column, model in zip(
+                st.columns(across, gap="medium"), models[at : at + across], strict=False
+            ):
                 with column:
                     markup.label(model, _format(videos[model]), number(totals[model]))
                     player.show_video(videos[model])

@@ -1,10 +1,11 @@
-"""A case's name, scene and prompt, as the Pairs and Case pages show them."""
+"""A case's input, name, scene and prompt, as the Pairs and Case pages show them."""
 
 from collections.abc import Iterable
 
+import streamlit as st
 from markupsafe import Markup
 
-from worldatlas_app import markup
+from worldatlas_app import markup, player
 from worldatlas_app.results import Row
 
 STRATA = ("style", "motion_category", "environment", "scene")
@@ -18,9 +19,9 @@ def show_case(case: Row, heading: str, chips: Iterable[str] = ()) -> None:
         prompt = Markup('<blockquote>{}</blockquote><p class="wa-muted">Prompt source: {}</p>').format(
             case["prompt"], case["prompt_source"] or "unknown"
         )
-    markup.show(
-        '<div class="wa-card"><h2>{}</h2>{}{}</div>',
-        heading,
-        markup.joined([*chips, *map(markup.chip, facts)]),
-        prompt,
-    )
+    picture, text = st.columns([1, 4], gap="medium")
+    with picture:
+        player.show_input(case)
+    with text:
+        labels = markup.joined([*chips, *map(markup.chip, facts)])
+        markup.show('<div class="wa-card"><h2>{}</h2>{}{}</div>', heading, labels, prompt)

@@ -19,7 +19,7 @@ MAX_RADAR_AXES = 10
 
 
 def show() -> None:
-    markup.title("Leaderboard", "Mean scores with 95 % bootstrap intervals over cases.")
+    markup.title("Leaderboard", "Mean scores with 95 % bootstrap intervals over cases. Higher is better.")
     controls = Controls()
     revision = controls.revision()
     grid = controls.grid(revision)
@@ -62,7 +62,8 @@ def show() -> None:
 
 
 def _table(grid: Grid, target: Target, rows: list[Standing], board: list[Standing]) -> None:
-    parts = [] if target.level == "metric" else [grid.metrics[index].name for index in target.counted]
+    parts = [] if target.level == "metric" else [grid.metrics[index].name for index in target.members]
+    parts = [name for name in parts if name not in target.left_out]
     means = {(row.metric, row.model): row.mean for row in rows}
     headers = [
         "Rank",

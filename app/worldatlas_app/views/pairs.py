@@ -46,14 +46,8 @@ def show() -> None:
 def _pair(pair: Row) -> None:
     suite, sample_id, metric = pair["suite"], pair["sample_id"], pair["metric"]
     case, videos = results.case(suite, sample_id), results.videos(suite, sample_id)
-    picture, text = st.columns([1, 3], gap="medium")
-    with picture:
-        player.show_input(case)
-    with text:
-        heading = markup.link(sample_id, "case", suite=suite, case=sample_id, model=pair["high_model"])
-        show_case(
-            case, heading, [markup.chip("Input verified", "good"), markup.chip(f"Gap {pair['gap']:.4f}")]
-        )
+    heading = markup.link(sample_id, "case", suite=suite, case=sample_id, model=pair["high_model"])
+    show_case(case, heading, [markup.chip("Input verified", "good"), markup.chip(f"Gap {pair['gap']:.4f}")])
 
     unit = METRICS[metric].unit if metric in METRICS else ""
     with player.in_step("pair"):
