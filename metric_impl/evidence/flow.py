@@ -67,7 +67,7 @@ class View:
 
     def speeds(self, flow: Tensor) -> Tensor:
         x, y = self.field(flow).square_()
-        speeds = (x + y).sqrt_()
+        speeds: Tensor = (x + y).sqrt_()
         if not speeds.amax().isfinite():
             raise Failed(
                 "non_finite_flow",

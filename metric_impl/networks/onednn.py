@@ -5,7 +5,7 @@ convolution's weights on every call. The operators used here are those that its 
 """
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from torch import Tensor, nn
@@ -40,7 +40,6 @@ class Linear(nn.Module):
         self._packed: Tensor | None = None
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        y: Tensor
         if not applies(x):
             y = F.linear(x, self.weight, self.bias)
             return _PLAIN[self.activation](y if residual is None else y + residual)
@@ -49,8 +48,7 @@ class Linear(nn.Module):
         fused = torch.ops.mkldnn._linear_pointwise
         if residual is not None:
             return _PLAIN[self.activation](fused.binary(x, residual, self._packed, self.bias, "add"))
-        y = fused(x, self._packed, self.bias, self.activation, [], "none")
-        return y
+        return cast(Tensor, fused(x, self._packed, self.bias, self.activation, [], "none"))
 
 
 class Conv(nn.Module):
@@ -93,8 +91,6 @@ class Conv(nn.Module):
             self._packed = (x.shape, packed)
         fused, layer = torch.ops.mkldnn._convolution_pointwise, (self._packed[1], self.bias, *geometry)
         if residual is None:
-            y = fused(x, *layer, self.activation, [], "none")
-        else:
-            after = None if self.activation == "none" else self.activation
-            y = fused.binary(x, residual, *layer, "add", None, after, [], None)
-        return y
+            return cast(Tensor, fused(x, *layer, self.activation, [], "none"))
+        after = None if self.activation == "none" else self.activation
+        return cast(Tensor, fused.binary(x, residual, *layer, "add", None, after, [], None))

@@ -91,7 +91,7 @@ def load(weights_file: Path, image_size: int) -> Model:
             f"{weights_file} does not hold the model that {config_file} describes. Delete both and run "
             f"`worldatlas weights pull`. {str(error)[:400]}"
         ) from error
-    model.requires_grad_(False).eval()
+    model.requires_grad_(False).train(False)
     return model
 
 

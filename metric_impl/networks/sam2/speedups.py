@@ -23,7 +23,7 @@ def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         score, blend = onednn.Linear(k), onednn.Linear(v.T)
         chunks = (q * q.shape[-1] ** -0.5).split(QUERIES_AT_ONCE)
         heads.append(torch.cat([blend(score(chunk).softmax(-1)) for chunk in chunks]))
-    return torch.stack(heads).unflatten(0, query.shape[:2])
+    return torch.stack(heads).view(*query.shape[:3], -1)
 
 
 class EncoderBlock(nn.Module):

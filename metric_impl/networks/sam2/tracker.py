@@ -89,4 +89,4 @@ class Propagation:
         # Meta resizes with Pillow's bicubic filter; any other visibly changes the masks.
         image = np.array(Image.fromarray(frame).resize(self._size, Image.Resampling.BICUBIC))
         pixels = torch.from_numpy(image).to(self._tracker.device) / 255
-        return ((pixels - self._mean) / self._std).permute(2, 0, 1)
+        return pixels.sub_(self._mean).div_(self._std).permute(2, 0, 1)

@@ -86,7 +86,8 @@ class Correlation:
             keys = second.flatten(2)
             volume = onednn.linear(queries, keys[0].T) if len(keys) == 1 else queries @ keys
             self.volumes.append(volume.float().view(-1, 1, *second.shape[2:]))
-        self.cells = _xy(*(torch.arange(n, device=first.device) for n in (width, height)), indexing="xy")
+        columns, rows = (torch.arange(length, device=first.device) for length in (width, height))
+        self.cells = _xy(columns, rows, indexing="xy")
         offsets = torch.arange(-RADIUS, RADIUS + 1, device=first.device)
         # The x offset is the slow index.
         self.window = _xy(offsets, offsets, indexing="ij")
@@ -144,8 +145,8 @@ class Refiner(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         mixed = self.depthwise(x).permute(0, 2, 3, 1)
         hidden = self.expand(F.layer_norm(mixed, mixed.shape[-1:], self.norm_weight, self.norm_bias, 1e-6))
-        x = self.contract(hidden, self.final(x.permute(0, 2, 3, 1)))
-        return x.permute(0, 3, 1, 2)
+        state: Tensor = self.contract(hidden, self.final(x.permute(0, 2, 3, 1)))
+        return state.permute(0, 3, 1, 2)
 
 
 class Model(nn.Module):
