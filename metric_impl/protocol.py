@@ -3,9 +3,9 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from metric_impl.calibration import Calibration
 from metric_impl.errors import SettingsError, explain, unknown
@@ -35,7 +35,7 @@ class Protocol(Parameters):
     tracks: TrackParameters
     phyfps: PhyFpsParameters
     suites: dict[str, list[str]]
-    metrics: dict[str, MetricEntry]
+    metrics: Annotated[dict[str, MetricEntry], Field(min_length=1)]
 
     def metrics_of(self, suite: str) -> list[str]:
         return [metric for metric in self.metrics if metric in self.suites.get(suite, self.metrics)]

@@ -47,7 +47,9 @@ class Recipe:
     def absent(self) -> dict[str, list[str]]:
         """By stage, the checkpoints that it needs and this machine lacks."""
         present = {name for name, identity in self.weights.items() if identity.present}
-        return {s: [name for name in checkpoints_of(self.protocol, [s]) if name not in present] for s in STAGES}
+        return {
+            s: [name for name in checkpoints_of(self.protocol, [s]) if name not in present] for s in STAGES
+        }
 
     def weight_hashes(self, stages: list[str] | None = None) -> dict[str, str | None]:
         names = checkpoints_of(self.protocol, stages)

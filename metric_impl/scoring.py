@@ -103,7 +103,9 @@ def score_with(
     outcomes: dict[str, Outcome] = {}
     for stage in stages_of(metrics):
         if STAGES[stage].reads_masks and not masks:
-            outcomes[stage] = Failed("missing_masks", "It needs a mask of the moving object: pass --mask PNG.")
+            outcomes[stage] = Failed(
+                "missing_masks", "It needs a mask of the moving object: pass --mask PNG."
+            )
         elif absent := recipe.absent[stage]:
             outcomes[stage] = weights_unavailable(absent)
     needed = stages_of(metric for metric in metrics if METRICS[metric].stage not in outcomes)

@@ -18,7 +18,9 @@ Executor = Callable[[Iterable[tuple[Any, Job]]], Results]
 """Takes tagged jobs as it has room for them, and yields each tag with its outcomes, in any order."""
 
 
-def start_executor(stack: ExitStack, root: Path, device: str, workers: int, scheduler: str | None) -> Executor:
+def start_executor(
+    stack: ExitStack, root: Path, device: str, workers: int, scheduler: str | None
+) -> Executor:
     """Waits until no other run of this workspace uses the same devices. `stack` releases them."""
     if (scheduler or workers > 1) and not find_spec("distributed"):
         raise CannotRun('Several workers need the cluster extra. In the clone: pip install ".[cluster]"')

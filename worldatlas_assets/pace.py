@@ -29,7 +29,9 @@ class Pace:
         self._measured = (path and Measurements.load(path)) or Measurements()
 
     def record(self, outcomes: Mapping[str, Outcome]) -> None:
-        seconds = {STAGES[s].network: o.facts["seconds"] for s, o in outcomes.items() if isinstance(o, Evidence)}
+        seconds = {
+            STAGES[s].network: o.facts["seconds"] for s, o in outcomes.items() if isinstance(o, Evidence)
+        }
         # Networks of one pass run in lockstep; its time is split as the guesses are.
         guessed = sum(map(self._guess, seconds))
         for network, total in seconds.items():

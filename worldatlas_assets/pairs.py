@@ -31,7 +31,9 @@ Pair = dict[str, Any]
 Ranked = Sequence[tuple[float, str]]
 
 
-def widest_gaps(cases: Mapping[str, Ranked], eligible: Callable[[str, str], bool]) -> Iterator[tuple[str, str, str]]:
+def widest_gaps(
+    cases: Mapping[str, Ranked], eligible: Callable[[str, str], bool]
+) -> Iterator[tuple[str, str, str]]:
     """Each case with its highest and lowest eligible model, widest gap first.
 
     `cases` holds (score, model) in ascending order. `eligible(case, model)` is costly, so it is
@@ -60,10 +62,14 @@ def choose(connection: duckdb.DuckDBPyConnection, planner: Planner) -> list[Pair
 
 
 class _Chooser:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, planner: Planner, suite: str, metric: str) -> None:
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, planner: Planner, suite: str, metric: str
+    ) -> None:
         self.connection, self.planner, self.suite, self.metric = connection, planner, suite, metric
         cases = enumerate(planner.catalog.suites[suite])
-        self.positions = {case.sample_id: index for index, case in cases if planner.catalog.input_sha256(case)}
+        self.positions = {
+            case.sample_id: index for index, case in cases if planner.catalog.input_sha256(case)
+        }
 
     def pairs(self) -> Iterator[Pair]:
         rows = self.connection.execute(

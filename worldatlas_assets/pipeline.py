@@ -24,19 +24,29 @@ from worldatlas_assets.store import rows
 from worldatlas_assets.store.parts import Cell, Receipt
 from worldatlas_assets.store.recipes import remember_weights
 
-FILES_CHANGED = Failed("changed_during_run", "Its files changed while it was scored. Run again.", transient=True)
+FILES_CHANGED = Failed(
+    "changed_during_run", "Its files changed while it was scored. Run again.", transient=True
+)
 
 
 class Pipeline:
     def __init__(
-        self, planner: Planner, device: str | None = None, workers: int | None = None, scheduler: str | None = None
+        self,
+        planner: Planner,
+        device: str | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
     ) -> None:
         settings = planner.workspace.settings
         self.planner = planner
         self.progress = Progress(Console(quiet=True), {}, planner.pace)
         self.computed = 0
         """Network evidence made so far, counted once per video and network."""
-        self._placement = (device or settings.device, workers or 1, scheduler or (None if workers else settings.scheduler))
+        self._placement = (
+            device or settings.device,
+            workers or 1,
+            scheduler or (None if workers else settings.scheduler),
+        )
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -87,7 +97,9 @@ class Pipeline:
         )
         pending = sum(isinstance(outcome, Unscored) and outcome.transient for outcome in outcomes)
         fingerprint = self.planner.recipe.raw_fingerprints[cell.metric]
-        return self.planner.parts.write("raw", cell, fingerprint, self.planner.raw_inputs(cell), table, pending)
+        return self.planner.parts.write(
+            "raw", cell, fingerprint, self.planner.raw_inputs(cell), table, pending
+        )
 
     def calibrated(self, cell: Cell) -> Receipt:
         state = self.planner.state(cell)

@@ -77,7 +77,10 @@ class Planner:
         self, models: Collection[str] = (), suites: Collection[str] = (), metrics: Collection[str] = ()
     ) -> list[Cell]:
         """The cells among those named; naming none means all."""
-        for kind, names, known in (("model", models, self.catalog.models), ("suite", suites, self.catalog.suites)):
+        for kind, names, known in (
+            ("model", models, self.catalog.models),
+            ("suite", suites, self.catalog.suites),
+        ):
             for name in set(names) - known.keys():
                 raise unknown(kind, name, known)
         chosen = self.protocol.select(metrics)

@@ -30,7 +30,11 @@ def forecast(planner: Planner, states: Sequence[CellState], workload: Workload) 
     if not workload.to_compute:
         return f"{start}, from stored evidence: no network runs."
     networks = ", ".join(f"{network} on {videos:,}" for network, videos in workload.to_compute.items())
-    basis = "at the pace of recent videos" if planner.pace.is_measured(workload.to_compute) else "on 2 CPU cores, at a guess"
+    basis = (
+        "at the pace of recent videos"
+        if planner.pace.is_measured(workload.to_compute)
+        else "on 2 CPU cores, at a guess"
+    )
     return f"{start}: {networks} videos, about {duration(planner.pace.seconds(workload.to_compute))} {basis}."
 
 
@@ -53,7 +57,9 @@ def warnings(planner: Planner, states: Sequence[CellState]) -> Iterator[str]:
         if failed:
             yield f"{model}: {len(failed):,} cannot be scored. For one: {failed[0]}"
     if "masks" in stages and states:
-        entries = [e for suite in catalog.suites for e in catalog.entries(Partition(states[0].cell.model, suite))]
+        entries = [
+            e for suite in catalog.suites for e in catalog.entries(Partition(states[0].cell.model, suite))
+        ]
         if without := [entry for entry in entries if isinstance(entry.masks, Failed)]:
             first = without[0]
             yield f"{len(without):,} cases cannot get motion_accuracy. {first.case.sample_id}: {first.masks}"

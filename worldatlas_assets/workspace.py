@@ -73,7 +73,12 @@ class Workspace:
 
     @classmethod
     def draft(
-        cls, root: Path, manifest: Path | None, predictions: Path | None, protocol: str, synthetic: bool = False
+        cls,
+        root: Path,
+        manifest: Path | None,
+        predictions: Path | None,
+        protocol: str,
+        synthetic: bool = False,
     ) -> "Workspace":
         """A new workspace that is not on disk yet, so that its inputs can be checked first."""
         root = root.expanduser().resolve()
@@ -107,9 +112,13 @@ class Workspace:
         return cls(root, settings, load_protocol(source, settings.overrides))
 
     def save(self) -> None:
-        values = self.settings.model_dump(include={"manifest", "predictions", "synthetic"}, exclude_defaults=True)
+        values = self.settings.model_dump(
+            include={"manifest", "predictions", "synthetic"}, exclude_defaults=True
+        )
         protocol = tomlkit.item(self.settings.protocol).as_string()
-        text = TEMPLATE.substitute(format=FORMAT_VERSION, paths=tomlkit.dumps(values).strip(), protocol=protocol)
+        text = TEMPLATE.substitute(
+            format=FORMAT_VERSION, paths=tomlkit.dumps(values).strip(), protocol=protocol
+        )
         with replacing(self.root / SETTINGS_FILE) as temporary:
             temporary.write_text(text, encoding="utf-8")
 

@@ -53,7 +53,12 @@ def run_job(job: Job, device: str = "auto") -> dict[str, Outcome]:
     for each in used.values():
         each.batch_divisor = 1
     shared = {
-        "video": {"width": video.width, "height": video.height, "frames": video.frame_count, "fps": video.fps},
+        "video": {
+            "width": video.width,
+            "height": video.height,
+            "frames": video.frame_count,
+            "fps": video.fps,
+        },
         "seconds": time.perf_counter() - started - loading_seconds,
     }
     for stage, outcome in outcomes.items():

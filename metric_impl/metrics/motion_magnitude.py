@@ -1,5 +1,6 @@
 """How much a video moves: the mean over frame pairs of the median flow speed."""
 
+import math
 from statistics import fmean
 from typing import Any
 
@@ -24,6 +25,7 @@ METRICS = (
             "It does not say whether the motion is right: camera shake raises it, "
             "and a small object moving on a still background does not."
         ),
+        bounds=(0.0, math.inf),
         in_pixels_per_frame=True,
     ),
 )

@@ -75,6 +75,7 @@ METRICS = (
             "How far the frame rate that the motion implies lies from the one that the file declares. "
             "It does not say whether motion is too fast or too slow, and means little if nothing moves."
         ),
+        bounds=(0.0, math.inf),
         pairs_must_move=True,
     ),
     Metric(
@@ -87,6 +88,7 @@ METRICS = (
             "The physical FPS error as a fraction of the declared frame rate; it can exceed 1. "
             "It judges tempo, not smoothness or the amount of motion."
         ),
+        bounds=(0.0, math.inf),
         pairs_must_move=True,
     ),
     Metric(
@@ -99,6 +101,7 @@ METRICS = (
             "How much the frame rate that the motion implies drifts between the windows of one clip. "
             "A clip that is steadily too fast or too slow scores well."
         ),
+        bounds=(0.0, math.inf),
         pairs_must_move=True,
     ),
 )

@@ -43,6 +43,7 @@ METRICS = (
             "Jitter, morphing and objects that flicker in and out lower it. "
             "It does not judge identity, the prompt, or impossible events that track smoothly."
         ),
+        bounds=(0.0, 1.0),
         aliases=("trajan_average_jaccard", "trajectory_reconstruction_quality"),
     ),
 )

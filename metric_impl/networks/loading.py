@@ -21,7 +21,9 @@ def load_network(stage: str, recipe: Recipe, device: str) -> Any:
         files = {name: _file(name, recipe) for name in network_checkpoints(recipe.protocol, stage)}
         reference_dir = os.environ.get("WORLDATLAS_REFERENCE")
         parameters = parameters_of(recipe.protocol, stage)
-        network = build_network(stage, parameters, files, device, Path(reference_dir) if reference_dir else None)
+        network = build_network(
+            stage, parameters, files, device, Path(reference_dir) if reference_dir else None
+        )
         _loaded[stage] = (identity, network)
     return _loaded[stage][1]
 
@@ -32,7 +34,9 @@ def _file(checkpoint: str, recipe: Recipe) -> Path:
     if file is None:
         raise weights_unavailable([checkpoint])
     if file.sha256 != recipe.weights[checkpoint].sha256:
-        message = f"{file.path} is not the {checkpoint} file that this run began with. Use one file everywhere."
+        message = (
+            f"{file.path} is not the {checkpoint} file that this run began with. Use one file everywhere."
+        )
         raise Failed("weights_differ", message, transient=True)
     return file.path
 
@@ -51,7 +55,9 @@ def build_network(
         return DisFlow()
     if parameters.engine == "reference":
         if reference_dir is None:
-            raise CannotRun(f"{stage}.engine is reference: set WORLDATLAS_REFERENCE to the references' folder.")
+            raise CannotRun(
+                f"{stage}.engine is reference: set WORLDATLAS_REFERENCE to the references' folder."
+            )
         from metric_impl.networks import reference
 
         return reference.build(stage, parameters, files, device, reference_dir)

@@ -31,7 +31,9 @@ WORLDATLAS = [sys.executable, "-c", "from worldatlas_assets.cli import main; mai
 
 def texture(seed, height, width):
     noise = np.random.default_rng(seed).random((height // 6 + 2, width // 6 + 2, 3))
-    return (cv2.resize(noise, (width, height), interpolation=cv2.INTER_CUBIC).clip(0, 1) * 255).astype(np.uint8)
+    return (cv2.resize(noise, (width, height), interpolation=cv2.INTER_CUBIC).clip(0, 1) * 255).astype(
+        np.uint8
+    )
 
 
 def disc(shift):
@@ -86,7 +88,9 @@ class Bench:
 
     def override(self, *lines):
         settings = self.root / "worldatlas.toml"
-        settings.write_text(settings.read_text().split("[overrides]")[0] + "\n".join(["[overrides]", *lines, ""]))
+        settings.write_text(
+            settings.read_text().split("[overrides]")[0] + "\n".join(["[overrides]", *lines, ""])
+        )
 
     def configure(self, line):
         settings = self.root / "worldatlas.toml"
@@ -110,7 +114,9 @@ class Bench:
             return connection.execute(sql).fetchall()
 
     def scores(self):
-        return self.query("SELECT model, sample_id, metric, status, reason, raw, normalized FROM scores ORDER BY ALL")
+        return self.query(
+            "SELECT model, sample_id, metric, status, reason, raw, normalized FROM scores ORDER BY ALL"
+        )
 
     def evidence(self, stage="*"):
         """Each file with its inode, which changes whenever it is written."""

@@ -101,7 +101,9 @@ class Catalog:
     @cached_property
     def all_cases(self) -> list[Case]:
         manifest = self.workspace.settings.manifest
-        return read_manifest(self.workspace.locate(manifest), self._remap) if manifest else self._cases_by_name()
+        return (
+            read_manifest(self.workspace.locate(manifest), self._remap) if manifest else self._cases_by_name()
+        )
 
     @cached_property
     def suites(self) -> dict[str, list[Case]]:
@@ -124,7 +126,9 @@ class Catalog:
     def digest(self, partition: Partition, stage: str) -> str:
         """Changes when anything changes that a stage's metrics read, in any case of the partition."""
         if (partition, stage) not in self._digests:
-            lines = (f"{e.case.sample_id}\0{e.case.fps}\0{e.inputs(stage)}\n" for e in self.entries(partition))
+            lines = (
+                f"{e.case.sample_id}\0{e.case.fps}\0{e.inputs(stage)}\n" for e in self.entries(partition)
+            )
             self._digests[partition, stage] = hashlib.sha256("".join(lines).encode()).hexdigest()
         return self._digests[partition, stage]
 
@@ -161,7 +165,9 @@ class Catalog:
         if isinstance(video, Prediction) and video.geometry:
             geometry, verify = video.geometry, False
         elif declared := self.workspace.settings.models.get(model):
-            geometry = {"type": declared.geometry} if isinstance(declared.geometry, str) else declared.geometry
+            geometry = (
+                {"type": declared.geometry} if isinstance(declared.geometry, str) else declared.geometry
+            )
             verify = declared.verify_first_frame
         return Entry(case, video, self._masks[key], geometry, verify)
 

@@ -52,7 +52,9 @@ class Case(Strata):
 
     @property
     def prompt_source(self) -> str | None:
-        return next((key for key in ("prompt_target", "prompt_current", "prompt") if getattr(self, key)), None)
+        return next(
+            (key for key in ("prompt_target", "prompt_current", "prompt") if getattr(self, key)), None
+        )
 
 
 def read_manifest(path: Path, remap: Mapping[str, Path]) -> list[Case]:
@@ -65,7 +67,10 @@ def read_manifest(path: Path, remap: Mapping[str, Path]) -> list[Case]:
             raise SettingsError(
                 f"{path}, line {number}: sample_id {case.sample_id!r} is on line {first} too. Ids must be unique."
             )
-        if case.sample_id_policy is None and (first := claims.setdefault((case.suite, case.stem), number)) != number:
+        if (
+            case.sample_id_policy is None
+            and (first := claims.setdefault((case.suite, case.stem), number)) != number
+        ):
             raise SettingsError(
                 f"{path}, line {number}: the video name {case.stem!r} is on line {first} too. "
                 "Give each case of a suite its own prediction_stem."

@@ -66,7 +66,9 @@ class ModelFolder:
 
     def _find(self, case: Case, rows: list[EvaluationRow], has_bindings: bool) -> Prediction | Unscored:
         if len(rows) > 1:
-            return Failed("ambiguous_video", "The evaluation manifests give this case different videos. Keep one.")
+            return Failed(
+                "ambiguous_video", "The evaluation manifests give this case different videos. Keep one."
+            )
         binding = rows[0].prediction_binding if rows else None
         if case.sample_id_policy == BINDING_ONLY and has_bindings:
             if binding is None:
@@ -132,7 +134,9 @@ class ModelFolder:
         return self._listings[folder]
 
     def _bound_path(self, binding: Binding) -> str:
-        remap = {**self._remap, binding.predictions_root: self.root} if binding.predictions_root else self._remap
+        remap = (
+            {**self._remap, binding.predictions_root: self.root} if binding.predictions_root else self._remap
+        )
         relative = not binding.path.startswith("/") and binding.path[1:2] != ":"
         return locate(binding.path, self.root, {} if relative else remap)
 
@@ -147,7 +151,10 @@ class ModelFolder:
     def _rows(self) -> dict[str, list[EvaluationRow]] | SettingsError:
         """A bad evaluation manifest fails its own model and no other."""
         rows: dict[str, list[EvaluationRow]] = defaultdict(list)
-        files = [*self.root.glob("evaluation_manifest.jsonl"), *self.root.glob("evaluation_manifest.shard*.jsonl")]
+        files = [
+            *self.root.glob("evaluation_manifest.jsonl"),
+            *self.root.glob("evaluation_manifest.shard*.jsonl"),
+        ]
         try:
             for file in sorted(files):
                 for _, row in read_records(file, EvaluationRow):

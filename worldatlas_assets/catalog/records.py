@@ -18,7 +18,11 @@ CSV_DELIMITERS = ",;\t"
 
 class Record(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="ignore", coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False
+        frozen=True,
+        extra="ignore",
+        coerce_numbers_to_str=True,
+        str_strip_whitespace=True,
+        allow_inf_nan=False,
     )
 
 
@@ -32,7 +36,9 @@ def read_records(path: Path, kind: type[R]) -> Iterator[tuple[int, R]]:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise SettingsError(f"{path} is larger than 1 GiB, the limit. Split it.")
         with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = _csv_rows(path, file) if path.suffix.lower() in (".csv", ".tsv") else _json_rows(path, file)
+            rows = (
+                _csv_rows(path, file) if path.suffix.lower() in (".csv", ".tsv") else _json_rows(path, file)
+            )
             for count, (number, row) in enumerate(rows):
                 if count >= MAX_RECORDS:
                     raise SettingsError(f"{path} has more than {MAX_RECORDS:,} records, the limit. Split it.")

@@ -47,10 +47,7 @@ def options(workspace: common.WorkspaceOption = None) -> None:
 for panel, names in COMMANDS.items():
     for name in names:
         attribute = {"import": "import_reports"}.get(name, name)
-        try:
-            command = getattr(importlib.import_module(f"{__name__}.{attribute}"), attribute)
-        except ModuleNotFoundError:
-            continue
+        command = getattr(importlib.import_module(f"{__name__}.{attribute}"), attribute)
         if isinstance(command, typer.Typer):
             cli.add_typer(command, name=name, rich_help_panel=panel)
         else:

@@ -15,8 +15,12 @@ from worldatlas_assets.layout import SETTINGS_FILE
 
 
 def demo(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where the demo goes.")] = Path("worldatlas-demo"),
-    open_app: Annotated[bool, typer.Option("--app/--no-app", help="On a terminal, open the app afterwards.")] = True,
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where the demo goes.")] = Path(
+        "worldatlas-demo"
+    ),
+    open_app: Annotated[
+        bool, typer.Option("--app/--no-app", help="On a terminal, open the app afterwards.")
+    ] = True,
     as_json: JsonOption = False,
 ) -> None:
     """Draw a small synthetic benchmark, score it with the preview protocol and show the leaderboard."""

@@ -30,11 +30,15 @@ def pairs(
         for name in set(suite or []) - suites:
             raise unknown("suite", name, suites)
         warn_if_unofficial(connection)
-        found = connection.execute("SELECT to_json(pairs) FROM pairs ORDER BY suite, metric, position").fetchall()
+        found = connection.execute(
+            "SELECT to_json(pairs) FROM pairs ORDER BY suite, metric, position"
+        ).fetchall()
     rows = [json.loads(row) for (row,) in found]
     rows = [r for r in rows if (not metrics or r["metric"] in metrics) and (not suite or r["suite"] in suite)]
     if not rows:
-        notes.print("No pairs. A pair needs two models that differ on a case, and first frames that match its input.")
+        notes.print(
+            "No pairs. A pair needs two models that differ on a case, and first frames that match its input."
+        )
     elif as_json:
         for row in rows:
             for side, verification in row.pop("verification").items():
@@ -42,6 +46,15 @@ def pairs(
                 row[side]["verification"] = verification
             emit(row)
     else:
-        keys = ("suite", "metric", "sample_id", "gap", "high_model", "high_normalized", "low_model", "low_normalized")
+        keys = (
+            "suite",
+            "metric",
+            "sample_id",
+            "gap",
+            "high_model",
+            "high_normalized",
+            "low_model",
+            "low_normalized",
+        )
         headers = ["suite", "metric", "case", "gap", "higher", "score", "lower", "score"]
         show_table(headers, [[row[key] for key in keys] for row in rows])

@@ -27,10 +27,18 @@ def run(
     model: ModelsOption = None,
     suite: SuitesOption = None,
     metric: MetricsOption = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Start this many local workers, one a GPU.")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Join a standing Dask cluster.")] = None,
-    device: Annotated[str | None, typer.Option(help="auto, cpu, cuda or cuda:N. Default: the workspace's.")] = None,
-    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Also try lasting failures again.")] = False,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Start this many local workers, one a GPU.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Join a standing Dask cluster.")
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(help="auto, cpu, cuda or cuda:N. Default: the workspace's.")
+    ] = None,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Also try lasting failures again.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Bring the scores up to date through Dagster, then publish them."""
@@ -64,10 +72,14 @@ def run(
             emit(cell_row(planner, state))
         emit({"computed": computed, "reused": reused})
     tally = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in counts.most_common())
-    notes.print(f"Computed {computed:,}, reused {reused:,}, in {time.monotonic() - started:.0f} s. Rows: {tally or 'none'}.")
+    notes.print(
+        f"Computed {computed:,}, reused {reused:,}, in {time.monotonic() - started:.0f} s. Rows: {tally or 'none'}."
+    )
     _explain_gaps(planner.root, cells)
     if not counts["scored"]:
-        raise CannotRun("Nothing was scored." if cells else "There is no model, or no case to which a metric applies.")
+        raise CannotRun(
+            "Nothing was scored." if cells else "There is no model, or no case to which a metric applies."
+        )
 
 
 def _explain_gaps(root: Path, cells: Sequence[tuple[str, str, str]]) -> None:

@@ -17,17 +17,21 @@ from worldatlas_assets.cli.common import (
 
 
 def score(
-    videos: Annotated[list[Path], typer.Argument(metavar="VIDEO...", help="Files, or folders of videos or frames.")],
+    videos: Annotated[
+        list[Path], typer.Argument(metavar="VIDEO...", help="Files, or folders of videos or frames.")
+    ],
     metric: MetricsOption = None,
     protocol: Annotated[str, typer.Option(help="official, preview or a TOML file.")] = "official",
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a parameter. Repeatable.")
     ] = None,
     mask: Annotated[
-        list[Path] | None, typer.Option(metavar="PNG", help="One instance, drawn on the first frame. Repeatable.")
+        list[Path] | None,
+        typer.Option(metavar="PNG", help="One instance, drawn on the first frame. Repeatable."),
     ] = None,
     sample_id: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Seeds trajan; one a video. Default: the file's stem.")
+        list[str] | None,
+        typer.Option(metavar="ID", help="Seeds trajan; one a video. Default: the file's stem."),
     ] = None,
     fps: Annotated[float | None, typer.Option(help="The frame rate of videos that state none.")] = None,
     device: DeviceOption = "auto",
@@ -56,14 +60,18 @@ def score(
         for index, path in enumerate(paths):
             progress.describe(plain(path.name))
             identity = sample_id[index] if sample_id else None
-            for found in score_with(recipe, path, metrics, mask or [], identity, fps, device, progress.advance):
+            for found in score_with(
+                recipe, path, metrics, mask or [], identity, fps, device, progress.advance
+            ):
                 scores.append((path, found))
                 if as_json:
                     emit(vars(found))
     if not as_json:
         rows = [(path, s.metric, s.raw, s.normalized, s.status, s.message or "") for path, s in scores]
         show_table(["video", "metric", "raw", "score", "status", ""], rows)
-    if because := next(filter(None, (recipe.unofficial_because(s.metric) for _, s in scores if s.raw is not None)), None):
+    if because := next(
+        filter(None, (recipe.unofficial_because(s.metric) for _, s in scores if s.raw is not None)), None
+    ):
         notes.print(f"Not official. {because}", style="yellow")
     if not any(found.status == Status.SCORED for _, found in scores):
         raise CannotRun(f"Nothing was scored. {scores[0][1].message}")

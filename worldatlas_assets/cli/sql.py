@@ -5,7 +5,15 @@ from typing import Annotated
 import typer
 
 from metric_impl.errors import SettingsError
-from worldatlas_assets.cli.common import JsonOption, WorkspaceOption, emit, notes, show_table, warn_if_unofficial, workspace_root
+from worldatlas_assets.cli.common import (
+    JsonOption,
+    WorkspaceOption,
+    emit,
+    notes,
+    show_table,
+    warn_if_unofficial,
+    workspace_root,
+)
 
 MAX_TABLE_ROWS = 1000
 

@@ -40,7 +40,9 @@ def status(
         _show(rows, every_metric=len(planner.protocol.metrics))
     workload = announce(planner, states)
     if as_json:
-        unmatched = {name: planner.catalog.unmatched(name) for name in dict.fromkeys(row["model"] for row in rows)}
+        unmatched = {
+            name: planner.catalog.unmatched(name) for name in dict.fromkeys(row["model"] for row in rows)
+        }
         seconds = round(planner.pace.seconds(workload.to_compute))
         emit({"to_compute": workload.to_compute, "estimated_seconds": seconds, "unmatched": unmatched})
 
@@ -67,9 +69,18 @@ def _show(rows: list[dict[str, Any]], every_metric: int) -> None:
     """Metrics that have the same to say share a line."""
     merged: dict[tuple[Any, ...], list[str]] = {}
     for row in rows:
-        merged.setdefault(tuple(value for key, value in row.items() if key != "metric"), []).append(row["metric"])
+        merged.setdefault(tuple(value for key, value in row.items() if key != "metric"), []).append(
+            row["metric"]
+        )
     lines = [
-        (model, suite, "all" if len(metrics) == every_metric > 1 else "\n".join(metrics), state, *counts, why or "")
+        (
+            model,
+            suite,
+            "all" if len(metrics) == every_metric > 1 else "\n".join(metrics),
+            state,
+            *counts,
+            why or "",
+        )
         for (model, suite, state, why, *counts), metrics in merged.items()
     ]
     show_table(["model", "suite", "metric", "state", "scored", "n/a", "failed", "missing", "why"], lines)

@@ -36,10 +36,16 @@ def videos(context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipelin
     if partition not in catalog.partitions:
         return dg.MaterializeResult(metadata={"empty": EMPTY})
     entries = catalog.entries(partition)
-    without = [{"case": e.case.sample_id, "why": str(e.video)} for e in entries if isinstance(e.video, Unscored)]
+    without = [
+        {"case": e.case.sample_id, "why": str(e.video)} for e in entries if isinstance(e.video, Unscored)
+    ]
     return dg.MaterializeResult(
         data_version=dg.DataVersion(catalog.digest(partition, "masks") + catalog.digest(partition, "flow")),
-        metadata={"cases": len(entries), "videos": len(entries) - len(without), "without_video": checks.table(without)},
+        metadata={
+            "cases": len(entries),
+            "videos": len(entries) - len(without),
+            "without_video": checks.table(without),
+        },
     )
 
 
@@ -66,9 +72,13 @@ def evidence_assets(recipe: Recipe, video_pass: str, stages: Sequence[str]) -> d
         selected = [stage for stage in stages if key("evidence", stage) in context.selected_asset_keys]
         cells = _cells(pipeline, partition)
         open_stages = stages_of(cell.metric for cell in cells if planner.state(cell).needs_raw)
-        outcomes = pipeline.measure(partition, [stage for stage in selected if stage in open_stages], retry=True)
+        outcomes = pipeline.measure(
+            partition, [stage for stage in selected if stage in open_stages], retry=True
+        )
         for stage in selected:
-            counts = Counter(o.status if isinstance(o, Unscored) else "measured" for o in outcomes.get(stage, []))
+            counts = Counter(
+                o.status if isinstance(o, Unscored) else "measured" for o in outcomes.get(stage, [])
+            )
             inputs = planner.catalog.digest(partition, stage) if cells else None
             yield dg.MaterializeResult(
                 asset_key=key("evidence", stage),
@@ -143,7 +153,9 @@ def _cells(pipeline: Pipeline, partition: Partition, metric: str | None = None) 
 
 
 def _materialized(receipts: Sequence[Receipt], started: float, **extra: Any) -> Result:
-    metadata: dict[str, Any] = {"empty": EMPTY} if not receipts else sum((Counter(r.counts) for r in receipts), Counter())
+    metadata: dict[str, Any] = (
+        {"empty": EMPTY} if not receipts else sum((Counter(r.counts) for r in receipts), Counter())
+    )
     metadata = {**metadata, "seconds": round(time.perf_counter() - started, 3)}
     if len(receipts) == 1:
         metadata["mean"] = receipts[0].mean

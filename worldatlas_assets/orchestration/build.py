@@ -20,13 +20,19 @@ def build_definitions(root: Path, recipe: Recipe, shared: Pipeline | None = None
     @dg.resource(description="The workspace's catalog, store and workers.")
     def pipeline(context: dg.InitResourceContext) -> Iterator[Pipeline]:
         assert context.run is not None
-        with alive(root, context.run.run_id), nullcontext(shared) if shared else Pipeline(Planner(root)) as own:
+        with (
+            alive(root, context.run.run_id),
+            nullcontext(shared) if shared else Pipeline(Planner(root)) as own,
+        ):
             yield own
 
     metrics = list(recipe.protocol.metrics)
     scoring = [
         assets.videos,
-        *(assets.evidence_assets(recipe, name, stages) for name, stages in passes_of(stages_of(metrics)).items()),
+        *(
+            assets.evidence_assets(recipe, name, stages)
+            for name, stages in passes_of(stages_of(metrics)).items()
+        ),
         *(assets.raw_asset(recipe, metric) for metric in metrics),
         *(assets.calibrated_asset(recipe, metric) for metric in metrics),
     ]

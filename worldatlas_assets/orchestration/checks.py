@@ -46,7 +46,9 @@ def raw_results(metric: str, rows: list[dict[str, Any]]) -> Iterator[dg.AssetChe
     )
     low, high = METRICS[metric].bounds
     outside = [row for row in rows if row["raw"] is not None and not low <= row["raw"] <= high]
-    yield dg.AssetCheckResult(check_name="value_range", passed=not outside, metadata={"offending_cases": table(outside)})
+    yield dg.AssetCheckResult(
+        check_name="value_range", passed=not outside, metadata={"offending_cases": table(outside)}
+    )
 
 
 def one_fingerprint(root: Path) -> dg.AssetCheckResult:
@@ -58,5 +60,7 @@ def one_fingerprint(root: Path) -> dg.AssetCheckResult:
             params=[MAX_NAMED],
         ).to_arrow_table()
     return dg.AssetCheckResult(
-        check_name=ONE_FINGERPRINT, passed=not offenders, metadata={"offending_cases": table(offenders.to_pylist())}
+        check_name=ONE_FINGERPRINT,
+        passed=not offenders,
+        metadata={"offending_cases": table(offenders.to_pylist())},
     )

@@ -26,7 +26,9 @@ def from_key(key: str) -> Partition:
     return Partition(*map(unquote, key.split("|")))
 
 
-def register(instance: dg.DagsterInstance, models: list[str], suites: list[str], keep: Iterable[str] = ()) -> None:
+def register(
+    instance: dg.DagsterInstance, models: list[str], suites: list[str], keep: Iterable[str] = ()
+) -> None:
     """Adds the names' keys and removes all others, except those of the models in `keep`."""
     for dimension, names in (("model", models), ("suite", suites)):
         wanted, known = list(map(escape, names)), instance.get_dynamic_partitions(dimension)

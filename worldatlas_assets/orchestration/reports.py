@@ -23,7 +23,9 @@ ALL_CURRENT = "all_cells_current"
 def published_assets(metrics: Sequence[str]) -> dg.AssetsDefinition:
     """One step, so that the pairs always belong to the scores beside them."""
     # eager() would wait for missing and failed partitions; the leaderboard shows their gap instead.
-    on_new_scores = dg.AutomationCondition.any_deps_updated().since_last_handled() & ~dg.AutomationCondition.in_progress()
+    on_new_scores = (
+        dg.AutomationCondition.any_deps_updated().since_last_handled() & ~dg.AutomationCondition.in_progress()
+    )
     descriptions = {
         RESULTS: "results.duckdb: scores, history and leaderboards. Built from current cells only, swapped in whole.",
         PAIRS: "One row per verified higher/lower pair, in results.duckdb and in the audit manifest.",
@@ -40,7 +42,9 @@ def published_assets(metrics: Sequence[str]) -> dg.AssetsDefinition:
         )
         for asset, description in descriptions.items()
     ]
-    check = dg.AssetCheckSpec(checks.ONE_FINGERPRINT, asset=RESULTS, description="No mean mixes two protocols.")
+    check = dg.AssetCheckSpec(
+        checks.ONE_FINGERPRINT, asset=RESULTS, description="No mean mixes two protocols."
+    )
 
     @dg.multi_asset(name="publish_results", specs=specs, check_specs=[check])
     def published(pipeline: dg.ResourceParam[Pipeline]) -> Iterator[Result]:
@@ -67,7 +71,10 @@ def published_assets(metrics: Sequence[str]) -> dg.AssetsDefinition:
         yield dg.MaterializeResult(
             asset_key=PAIRS,
             data_version=dg.DataVersion(fingerprint(pairs)),
-            metadata={"audit_manifest": dg.MetadataValue.path(root / AUDIT_FILE), "pairs": checks.table(pairs)},
+            metadata={
+                "audit_manifest": dg.MetadataValue.path(root / AUDIT_FILE),
+                "pairs": checks.table(pairs),
+            },
         )
 
     return published
@@ -91,5 +98,7 @@ def plan_metadata(planner: Planner, states: Sequence[CellState]) -> dict[str, An
 def plan(pipeline: dg.ResourceParam[Pipeline]) -> Iterator[Result]:
     """Which cells are stale and why, and what a backfill would cost. The sensor keeps it fresh."""
     metadata = plan_metadata(pipeline.planner, pipeline.planner.plan())
-    check = dg.AssetCheckResult(passed=not metadata["stale_cells"], severity=dg.AssetCheckSeverity.WARN, metadata=metadata)
+    check = dg.AssetCheckResult(
+        passed=not metadata["stale_cells"], severity=dg.AssetCheckSeverity.WARN, metadata=metadata
+    )
     yield dg.MaterializeResult(metadata=metadata, check_results=[check])

@@ -47,7 +47,9 @@ def workspace_sensor(root: Path, jobs: Sequence[Any], defined: set[dg.AssetKey])
     return watch_workspace
 
 
-def _evaluate(context: dg.SensorEvaluationContext, planner: Planner, defined: set[dg.AssetKey]) -> dg.SensorResult:
+def _evaluate(
+    context: dg.SensorEvaluationContext, planner: Planner, defined: set[dg.AssetKey]
+) -> dg.SensorResult:
     catalog = planner.catalog
     settled = [model for model, folder in catalog.models.items() if is_settled(folder.root)]
     copying = catalog.models.keys() - settled
@@ -62,11 +64,17 @@ def _evaluate(context: dg.SensorEvaluationContext, planner: Planner, defined: se
     events = _plan_events(planner, states) if after["plan"] != before.get("plan") else []
     requests = {}
     if planner.workspace.settings.auto_score:
-        for partition, cells in by_partition(s for s in states if s.stale and s.cell.model in settled).items():
+        for partition, cells in by_partition(
+            s for s in states if s.stale and s.cell.model in settled
+        ).items():
             key = partitions.to_key(partition)
-            after[key] = fingerprint(planner.recipe.fingerprints, [catalog.digest(partition, s) for s in STAGES])
+            after[key] = fingerprint(
+                planner.recipe.fingerprints, [catalog.digest(partition, s) for s in STAGES]
+            )
             if selected := [asset for asset in assets.selection(cells) if asset in defined]:
-                requests[str(key)] = dg.RunRequest(job_name=SCORE_JOB, partition_key=key, asset_selection=selected)
+                requests[str(key)] = dg.RunRequest(
+                    job_name=SCORE_JOB, partition_key=key, asset_selection=selected
+                )
     # A removed model, or a protocol changed back, needs no scoring but does need publishing.
     if states and not copying and not any(state.stale for state in states):
         publication = Publication.prepare(planner)
@@ -85,6 +93,10 @@ def _evaluate(context: dg.SensorEvaluationContext, planner: Planner, defined: se
 def _plan_events(planner: Planner, states: Sequence[CellState]) -> list[Any]:
     metadata = reports.plan_metadata(planner, states)
     evaluation = dg.AssetCheckEvaluation(
-        reports.PLAN, reports.ALL_CURRENT, not metadata["stale_cells"], metadata, severity=dg.AssetCheckSeverity.WARN
+        reports.PLAN,
+        reports.ALL_CURRENT,
+        not metadata["stale_cells"],
+        metadata,
+        severity=dg.AssetCheckSeverity.WARN,
     )
     return [dg.AssetMaterialization(reports.PLAN, metadata["summary"], metadata), evaluation]

@@ -42,7 +42,9 @@ def serve(root: Path, port: int) -> None:
     with lock_file(root, "ui"):
         try:
             for name, command in commands.items():
-                servers[name] = subprocess.Popen([sys.executable, "-m", *command, *common], cwd=home(root), env=environment)
+                servers[name] = subprocess.Popen(
+                    [sys.executable, "-m", *command, *common], cwd=home(root), env=environment
+                )
             while not (stopped := [name for name, server in servers.items() if server.poll() is not None]):
                 time.sleep(0.5)
             raise CannotRun(f"Dagster's {stopped[0]} stopped; its message is above.")

@@ -38,7 +38,9 @@ class EvidenceStore:
                 if record["format"] != FORMAT_VERSION or record["key"] != key:
                     return None
                 if "status" in record:
-                    return UNSCORED[record["status"]](record["reason"], record["message"], record["transient"])
+                    return UNSCORED[record["status"]](
+                        record["reason"], record["message"], record["transient"]
+                    )
                 names = record["arrays"] if arrays else []
                 loaded = {name: np.lib.format.read_array(archive.open(f"{name}.npy")) for name in names}
                 return Evidence(record["facts"], loaded)

@@ -21,7 +21,11 @@ from worldatlas_assets.store.records import StoredRecord
 from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric
 
 # Older DuckDB clients can read this storage version, at no cost in size.
-BUILD = {"storage_compatibility_version": "v1.0.0", "autoinstall_known_extensions": False, "memory_limit": "1GB"}
+BUILD = {
+    "storage_compatibility_version": "v1.0.0",
+    "autoinstall_known_extensions": False,
+    "memory_limit": "1GB",
+}
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +96,9 @@ def publish(root: Path) -> Publication:
             try:
                 _build_and_swap(publication)
             except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
-                raise CannotRun(f"Cannot write {publication.database}, which stays as it was: {error}") from error
+                raise CannotRun(
+                    f"Cannot write {publication.database}, which stays as it was: {error}"
+                ) from error
     return publication
 
 
@@ -126,7 +132,9 @@ def _build_and_swap(publication: Publication) -> None:
         user_tables.write_ahead_log(database).unlink(missing_ok=True)
         digest = sha256(temporary)
     pairs.write_audit(planner.root, chosen, publication.current)
-    Published(contents=publication.contents(), sha256=digest, has_user_tables=has_user_tables).save(publication.record)
+    Published(contents=publication.contents(), sha256=digest, has_user_tables=has_user_tables).save(
+        publication.record
+    )
 
 
 def _current_revision(planner: Planner) -> Revision:
@@ -149,7 +157,9 @@ def _current_revision(planner: Planner) -> Revision:
         )
         for state in planner.plan()
     ]
-    identity = fingerprint(recipe.fingerprints, [entry.dimension for entry in metrics.values()], protocol.suites)
+    identity = fingerprint(
+        recipe.fingerprints, [entry.dimension for entry in metrics.values()], protocol.suites
+    )
     return Revision(
         revision=f"{protocol.name}-{identity[:8]}",
         protocol=protocol.name,

@@ -37,10 +37,16 @@ def insert(connection: duckdb.DuckDBPyConnection, table: str, rows: Iterable[Row
         )
 
 
-def fill(connection: duckdb.DuckDBPyConnection, planner: Planner, current: Revision, past: list[Revision]) -> None:
+def fill(
+    connection: duckdb.DuckDBPyConnection, planner: Planner, current: Revision, past: list[Revision]
+) -> None:
     schema.create(connection, Path(__file__).with_name("schema.sql").read_text(encoding="utf-8"))
     synthetic = planner.workspace.settings.synthetic
-    insert(connection, "workspace", [{"format_version": FORMAT_VERSION, "published_at": now(), "synthetic": synthetic}])
+    insert(
+        connection,
+        "workspace",
+        [{"format_version": FORMAT_VERSION, "published_at": now(), "synthetic": synthetic}],
+    )
     current_parts = {(c.model, c.suite, c.metric): c.part for c in current.cells}
     for revision in (current, *past):
         _insert_revision(connection, revision, revision is current, current_parts)
@@ -65,7 +71,8 @@ def fill(connection: duckdb.DuckDBPyConnection, planner: Planner, current: Revis
     past_parts = connection.execute("SELECT part FROM history_cells").fetchall()
     if files := _files(planner, (part for (part,) in past_parts)):
         connection.execute(
-            f"INSERT INTO history_rows BY NAME SELECT * EXCLUDE (width, height, frames, fps) FROM {PARTS}", files
+            f"INSERT INTO history_rows BY NAME SELECT * EXCLUDE (width, height, frames, fps) FROM {PARTS}",
+            files,
         )
 
 
@@ -109,11 +116,15 @@ def _insert_revision(
     current_parts: dict[tuple[str, str, str], str | None],
 ) -> None:
     name = {"revision": revision.revision}
-    row = revision.model_dump(include={"revision", "protocol", "imported", "unofficial_because", "first_published_at"})
+    row = revision.model_dump(
+        include={"revision", "protocol", "imported", "unofficial_because", "first_published_at"}
+    )
     row |= {"is_current": is_current, "official": revision.unofficial_because is None}
     row |= {"parameters": json.dumps(revision.parameters), "weights": json.dumps(revision.weights)}
     insert(connection, "protocols", [row])
-    metrics = ({**name, "metric": m, **e.model_dump(exclude={"deciders"})} for m, e in revision.metrics.items())
+    metrics = (
+        {**name, "metric": m, **e.model_dump(exclude={"deciders"})} for m, e in revision.metrics.items()
+    )
     insert(connection, "metrics", metrics)
     cells = ({**name, **c.model_dump(exclude={"part"}), "stale": c.part is None} for c in revision.cells)
     insert(connection, "cells", cells)

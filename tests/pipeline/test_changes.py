@@ -1,0 +1,167 @@
+"""Only what changed is computed again, and nothing stale is published."""
+
+import os
+import shutil
+import time
+
+import pytest
+
+from metric_impl import files
+from metric_impl.metrics import METRICS
+from tests.pipeline.suites import MAGNITUDE_ONLY, REDUCED, Bench
+
+RECALIBRATED = "motion_magnitude.calibration.mean = 5.0"
+
+
+def whys(bench):
+    return {
+        (row["model"], row["metric"]): row["why"]
+        for row in bench.cli("status", "--json").rows[:-1]
+        if row["why"]
+    }
+
+
+def test_all_six_metrics_reach_duckdb_and_are_not_official(six):
+    found = six.query("SELECT metric, status, official, protocol, count(normalized) FROM scores GROUP BY ALL")
+    assert sorted(found) == [(metric, "scored", False, "official", 4) for metric in sorted(METRICS)]
+    assert six.query("SELECT count(*) FROM duckdb_columns() WHERE NOT internal AND comment IS NULL") == [(0,)]
+
+
+def test_a_second_run_computes_and_writes_nothing(scored):
+    assert scored.run() == (0, 4)
+    before = (scored.evidence(), (scored.root / "results.duckdb").stat())
+    assert scored.run() == (0, 4)
+    assert (scored.evidence(), (scored.root / "results.duckdb").stat().st_mtime_ns) == (
+        before[0],
+        before[1].st_mtime_ns,
+    )
+    assert [raw for *_, raw, _ in scored.scores()] == pytest.approx([3, 3, 1, 1], rel=0.1)
+
+
+def test_a_calibration_change_runs_no_network_and_keeps_the_history(scored):
+    before = scored.scores()
+    scored.override(MAGNITUDE_ONLY, RECALIBRATED)
+    assert set(whys(scored).values()) == {"motion_magnitude.calibration.mean: 3.2425 → 5.0"}
+    assert "no network runs" in scored.cli("status").stderr
+    assert scored.run() == (0, 4)
+    shift = 0.5 * (5 - 3.2425) / 3.4505 / (2.7498 + 0.8638)
+    assert [row[-1] for row in scored.scores()] == pytest.approx([row[-1] - shift for row in before])
+    assert scored.query(
+        "SELECT count(*), count(DISTINCT revision), count(DISTINCT fingerprint) FROM score_history"
+    ) == [(8, 2, 2)]
+    moved = scored.cli("history", "--json").rows
+    assert [row["mean_change"] for row in moved] == pytest.approx([-shift] * 2)
+
+
+def test_a_flow_change_leaves_the_other_networks_alone_and_changing_back_is_free(six):
+    before, scores = six.evidence(), six.scores()
+    six.override(REDUCED, RECALIBRATED, "flow.max_side = 180")
+    assert {metric for _, metric in whys(six)} == {"motion_accuracy", "motion_magnitude"}
+    assert six.cli("status", "--json").rows[-1]["to_compute"] == {"flow": 4}
+    assert six.run() == (4, 12)
+    new = six.evidence().items() - before.items()
+    assert sorted(path.parent.parent.name for path, _ in new) == ["contrast"] * 4 + ["flow"] * 4
+    assert six.scores() != scores
+    six.override(REDUCED, RECALIBRATED)
+    assert six.run() == (0, 16)
+    assert six.scores() == scores
+
+
+def test_halfway_through_a_change_the_leaderboard_shows_the_gap(scored):
+    scored.override(MAGNITUDE_ONLY, RECALIBRATED)
+    scored.run("--model", "slow")
+    assert scored.query("SELECT DISTINCT model FROM scores") == [("slow",)]
+    slow, fast = scored.cli("leaderboard", "--json").rows
+    assert (slow["rank"], fast["rank"], fast["mean"], fast["coverage"]) == (1, None, None, 0)
+
+
+def test_a_replaced_video_with_its_old_size_and_time_is_the_only_one_rescored(scored, monkeypatch):
+    video, other = scored.video("slow", 0), scored.video("slow", 0).with_name("new.mp4")
+    video.rename(other)
+    scored.film("slow", 0, pan=4)
+    faster = video.read_bytes()
+    size = max(len(faster), other.stat().st_size) + 16
+
+    def padded(content):
+        return content + (size - len(content)).to_bytes(4) + b"free".ljust(size - len(content) - 4, b"\0")
+
+    video.write_bytes(padded(other.read_bytes()))
+    other.unlink()
+    monkeypatch.setattr(files, "CLOCK_TICK_NS", 0)  # So that its hash is remembered at once.
+    scored.run()
+    old = video.stat()
+    time.sleep(0.05)
+    video.write_bytes(padded(faster))
+    os.utime(video, ns=(old.st_atime_ns, old.st_mtime_ns))
+    assert (video.stat().st_size, video.stat().st_ino) == (old.st_size, old.st_ino)
+    assert whys(scored) == {("slow", "motion_magnitude"): "videos, masks or cases changed"}
+    assert scored.run() == (1, 3)
+    assert scored.query("SELECT round(raw) FROM scores WHERE model = 'slow' ORDER BY sample_id") == [
+        (4,),
+        (1,),
+    ]
+
+
+def test_removed_videos_and_models_leave_the_scores(scored):
+    scored.video("slow", 0).unlink()
+    shutil.rmtree(scored.root / "predictions" / "fast")
+    assert scored.run() == (0, 1)
+    assert [row[:5] for row in scored.scores()] == [
+        ("slow", "case0", "motion_magnitude", "missing", "no_video"),
+        ("slow", "case1", "motion_magnitude", "scored", None),
+    ]
+    assert scored.scores()[0][5:] == (None, None)
+
+
+def test_an_unmounted_predictions_folder_wipes_nothing(scored):
+    before = scored.scores()
+    (scored.root / "predictions").rename(scored.root / "away")
+    assert scored.cli("run").exit_code == 1
+    assert scored.scores() == before
+
+
+def test_a_changed_mask_rescores_its_own_case_only(six):
+    shutil.copy(six.root / "masks" / "case0" / "0.png", six.root / "masks" / "case0" / "1.png")
+    assert {metric for _, metric in whys(six)} == {"motion_accuracy"}
+    assert six.cli("status", "--json").rows[-1]["to_compute"] == {"masks": 2, "flow": 2}
+
+
+def test_absent_weights_leave_a_gap_that_the_next_run_fills(tmp_path, generated_checkpoints, monkeypatch):
+    overrides = f'{REDUCED}\nflow.network = "dis"\nmetrics = ["motion_magnitude", "physical_fps_error"]'
+    bench = Bench.make(tmp_path, {"m": {"pan": 1}}, cases=1, protocol="official", overrides=overrides)
+    assert bench.run() == (1, 0)
+    assert [row[3:5] for row in bench.scores()] == [
+        ("scored", None),
+        ("not_applicable", "weights_unavailable"),
+    ]
+    assert not whys(bench)
+    monkeypatch.setenv("WORLDATLAS_WEIGHTS", str(generated_checkpoints))
+    assert bench.run() == (1, 1)
+    assert [row[3] for row in bench.scores()] == ["scored", "scored"]
+
+
+def test_scores_stay_current_on_a_machine_without_the_weights(six, monkeypatch):
+    before = six.scores()
+    monkeypatch.delenv("WORLDATLAS_WEIGHTS")
+    assert six.run()[0] == 0
+    assert six.scores() == before
+
+
+def test_a_moved_workspace_is_still_current(scored, tmp_path):
+    before = scored.scores()
+    moved = Bench(scored.root.rename(tmp_path / "elsewhere"))
+    assert moved.run() == (0, 4)
+    assert moved.scores() == before
+    assert all((moved.root / path).exists() for (path,) in moved.query("SELECT path FROM videos"))
+
+
+def test_unused_evidence_is_deleted_only_on_request(scored):
+    scored.override(MAGNITUDE_ONLY, "flow.max_side = 180")
+    scored.run()
+    assert scored.cli("clean", "--json").rows[0]["files"] == 4
+    assert len(scored.evidence("flow")) == 8
+    assert scored.cli("clean", "--delete").exit_code == 0
+    assert len(scored.evidence("flow")) == 4
+    scored.override(MAGNITUDE_ONLY, "flow.max_side = 180", RECALIBRATED)
+    assert scored.run() == (0, 4)
+    assert scored.query("SELECT count(*) FROM score_history") == [(12,)]

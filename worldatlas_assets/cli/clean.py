@@ -1,0 +1,30 @@
+from typing import Annotated
+
+import typer
+
+from metric_impl.errors import CannotRun
+from worldatlas_assets.cli.common import JsonOption, WorkspaceOption, emit, notes, workspace_root
+
+
+def clean(
+    workspace: WorkspaceOption = None,
+    delete: Annotated[bool, typer.Option("--delete", help="Delete it; without this, only count it.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Find evidence that the current protocol and videos do not use."""
+    from rich.filesize import decimal
+
+    from worldatlas_assets.locks import is_held
+    from worldatlas_assets.planner import Planner
+    from worldatlas_assets.store.unused import unused_files
+
+    root = workspace_root(workspace)
+    if delete and any(is_held(root, lock.stem) for lock in root.glob("locks/*.lock") if lock.stem != "ui"):
+        raise CannotRun("A run is in progress in this workspace. Clean up once it has ended.")
+    sizes = {path: path.stat().st_size for path in unused_files(Planner(root))}
+    for path in sizes if delete else ():
+        path.unlink()
+    if as_json:
+        emit({"files": len(sizes), "bytes": sum(sizes.values()), "deleted": delete})
+    amount = f"{len(sizes):,} unused files, {decimal(sum(sizes.values()))}"
+    notes.print(f"Deleted {amount}." if delete else f"{amount}.{' --delete removes them.' * bool(sizes)}")

@@ -1,0 +1,40 @@
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from metric_impl.errors import unknown
+from worldatlas_assets.cli.common import JsonOption, WorkspaceOption, emit, notes, plain, workspace_root
+from worldatlas_assets.cli.leaderboard import RevisionOption
+
+
+def export(
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="A new folder. Default: WORKSPACE/exports/TIME.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+    formats: Annotated[
+        list[str] | None, typer.Option("--format", help="upstream, parquet or csv. Repeatable. Default: all.")
+    ] = None,
+    protocol: RevisionOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write upstream's report files, Parquet and CSV."""
+    from worldatlas_assets.rankings.choices import choose_revision
+    from worldatlas_assets.rankings.notes import not_official
+    from worldatlas_assets.reports.export import FORMATS, export_revision
+    from worldatlas_assets.store.database import read_results
+
+    for name in set(formats or []) - set(FORMATS):
+        raise unknown("format", name, FORMATS)
+    root = workspace_root(workspace)
+    folder = folder or root / "exports" / datetime.now().isoformat("_", "milliseconds").replace(":", "")
+    with read_results(root) as connection:
+        revision = choose_revision(connection, protocol)
+        export_revision(connection, revision.name, folder, formats or FORMATS)
+    if as_json:
+        emit({"folder": folder, "revision": revision.name, "official": revision.official})
+    notes.print(plain(f"Exported {revision.name} to {folder}"))
+    if not revision.official:
+        notes.print(plain(not_official(revision)), style="yellow")

@@ -1,0 +1,68 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from metric_impl.errors import SettingsError
+from worldatlas_assets.cli.common import (
+    JsonOption,
+    WorkspaceOption,
+    emit,
+    leading_workspace,
+    notes,
+    plain,
+    workspace_root,
+)
+from worldatlas_assets.layout import SETTINGS_FILE
+
+
+def import_reports(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="REPORT...", help="per_sample_scores.jsonl files, or folders above them."),
+    ],
+    workspace: WorkspaceOption = None,
+    name: Annotated[str, typer.Option(help="The revision to import into.")] = "upstream",
+    model: Annotated[str | None, typer.Option(help="For one report. Default: its folder's name.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Read upstream's reports as a protocol of their own. -w may name a new folder."""
+    from metric_impl.protocol import SHIPPED
+    from worldatlas_assets.locks import holding
+    from worldatlas_assets.planner import Planner
+    from worldatlas_assets.reports.upstream_in import import_revision
+    from worldatlas_assets.store.publish import publish
+    from worldatlas_assets.workspace import Workspace
+
+    if not name.strip() or name in SHIPPED:
+        raise SettingsError(f"Imported scores cannot be named {name!r}. Choose another --name.")
+    reports = _reports(paths, model)
+    named = workspace or next(iter(leading_workspace), None)
+    if named and not (named / SETTINGS_FILE).exists():
+        Workspace.draft(named, None, None, "official").save()
+    root = workspace_root(workspace)
+    with holding(root, "publish", "publishing"):
+        import_revision(Planner(root), name, reports)
+    publish(root)
+    if as_json:
+        emit({"revision": name, "models": list(reports)})
+    command = shlex.join(["worldatlas", "leaderboard", "-w", str(root), "--protocol", name])
+    notes.print(plain(f"Imported {', '.join(reports)}. See: {command}"))
+
+
+def _reports(paths: list[Path], model: str | None) -> dict[str, Path]:
+    from worldatlas_assets.reports.upstream_out import PER_SAMPLE
+
+    reports: dict[str, Path] = {}
+    for path in paths:
+        files = [path] if path.is_file() else sorted(path.rglob(PER_SAMPLE))
+        if not files:
+            raise SettingsError(f"{path} is not a file, and has no {PER_SAMPLE} below it.")
+        for file in files:
+            name = model or file.absolute().parent.resolve().name
+            if reports.setdefault(name, file) != file:
+                raise SettingsError(
+                    f"{reports[name]} and {file} are both {name}. Import each with its own --model."
+                )
+    return reports
