@@ -81,7 +81,7 @@ def distributions(scores: Mapping[str, Mapping[str, float]]) -> None:
     y = {"field": "model", "type": "nominal", "sort": None, "title": None, "scale": {"domain": list(scores)}}
     _draw(
         rows,
-        {"encoding": {"y": y | {"axis": {"labelLimit": 200}}}, "layer": layers},
+        {"encoding": {"y": y | {"axis": {"labelLimit": 200, "labelFlush": False}}}, "layer": layers},
         max(300, 70 + 24 * len(scores)),
     )
 
@@ -95,16 +95,22 @@ def radar(axes: Sequence[str], means: Mapping[str, Sequence[float | None]]) -> N
             return {"order": axis, "x": None, "y": None}
         return {"order": axis, "x": radius * math.sin(angle), "y": radius * math.cos(angle)}
 
+    rim = max(1, math.ceil(5 * max(value or 0 for values in means.values() for value in values))) / 5
     around = [*range(len(axes) + 1)]
     rows = [
         {"kind": "web", "line": f"ring {ring}", **at(i, ring / 4)} for ring in range(1, 5) for i in around
     ]
     rows += [{"kind": "web", "line": f"spoke {i}", **at(i, radius)} for i in around for radius in (0, 1)]
     rows += [{"kind": "axis", "axis": axis, **at(i, 1.1)} for i, axis in enumerate(axes)]
-    rows += [{"kind": "axis", "axis": f"{radius:g}", "x": 0.03, "y": radius - 0.06} for radius in (0.5, 1)]
+    rows += [
+        {"kind": "axis", "axis": f"{radius * rim:g}", "x": 0.05, "y": radius - 0.04} for radius in (0.5, 1)
+    ]
     for model, values in means.items():
         closed = [*values, values[0]]
-        rows += [{"kind": "model", "model": model, "score": v, **at(i, v)} for i, v in enumerate(closed)]
+        rows += [
+            {"kind": "model", "model": model, "score": v, **at(i, v and v / rim)}
+            for i, v in enumerate(closed)
+        ]
 
     # Both scales follow the chart's size in pixels, so that the web stays round.
     def position(field: str, side: str) -> Spec:
@@ -112,7 +118,7 @@ def radar(axes: Sequence[str], means: Mapping[str, Sequence[float | None]]) -> N
         return _number(field, axis=None, scale={"domain": {"expr": f"[-{reach}, {reach}]"}, "nice": False})
 
     order = {"field": "order", "type": "quantitative"}
-    colour = _colour("model", list(means), columns=3)
+    colour = _colour("model", list(means), columns=4 if len(means) == 4 else 3)
     align = {"expr": "datum.x > 0.02 ? 'left' : datum.x < -0.02 ? 'right' : 'center'"}
     layers = [
         _only(
@@ -130,7 +136,7 @@ def radar(axes: Sequence[str], means: Mapping[str, Sequence[float | None]]) -> N
         ),
     ]
     _draw(
-        rows, {"encoding": {"x": position("x", "width"), "y": position("y", "height")}, "layer": layers}, 380
+        rows, {"encoding": {"x": position("x", "width"), "y": position("y", "height")}, "layer": layers}, 400
     )
 
 

@@ -23,10 +23,17 @@ class Controls:
         self._row = st.container(horizontal=True, vertical_alignment="bottom")
         self._below = st.container()
 
-    def pick(self, label: str, name: str, options: Sequence[str], show: Callable[[str], str] = str) -> str:
-        """The first option is the default. Streamlit's own binding would drop an unknown value silently."""
+    def pick(
+        self,
+        label: str,
+        name: str,
+        options: Sequence[str],
+        show: Callable[[str], str] = str,
+        default: int = 0,
+    ) -> str:
+        """Bound to the URL by hand, as Streamlit's own binding drops an unknown value silently."""
         key = f"pick_{name}"
-        asked = st.query_params.get(name, options[0])
+        asked = st.query_params.get(name, options[default])
         if name == "metric":
             asked = ALIASES.get(asked, asked)
         if asked not in options:
@@ -37,7 +44,7 @@ class Controls:
                         f"Not found. This link's {label.lower()}, {asked}, is not in these results."
                     )
             del st.query_params[name]
-            asked = options[0]
+            asked = options[default]
         st.session_state[key] = asked
         self._row.selectbox(
             label,

@@ -23,6 +23,10 @@ def title_of(name: str) -> str:
     return METRICS[name].title if name in METRICS else name.replace("_", " ").capitalize()
 
 
+def unit_of(metric: str) -> str:
+    return METRICS[metric].unit if metric in METRICS else ""
+
+
 def title(text: str, subtitle: str) -> None:
     show('<div class="wa-title"><h1>{}</h1><p>{}</p></div>', text, subtitle)
 

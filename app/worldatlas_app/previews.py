@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from metric_impl.errors import Failed
 from metric_impl.files import fingerprint, sha256, signature
 from metric_impl.inputs.encode import write_h264
-from metric_impl.inputs.images import read_rgb
+from metric_impl.inputs.images import is_image, read_rgb
 from metric_impl.inputs.names import frame_files
-from metric_impl.inputs.video import Video, is_image, open_video
+from metric_impl.inputs.video import Video, open_video
 from worldatlas_app.results import Row, workspace
 
 Frame = NDArray[np.uint8]
@@ -27,7 +27,7 @@ FPS_OF_FRAME_FOLDERS = 16.0
 
 def scored_file(video: Row) -> Path:
     """The video's path, if it still holds what was scored."""
-    path = workspace() / video["path"]
+    path = workspace() / str(video["path"])
     if not path.exists():
         raise Failed("video_gone", f"{video['path']} is no longer there.")
     files = frame_files(path) if path.is_dir() else [path]

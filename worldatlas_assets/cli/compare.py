@@ -78,16 +78,14 @@ def _show(rows: list["Matchup"], title: str) -> None:
     from worldatlas_assets.rankings.notes import verdict
 
     show_table(
-        ["metric", "difference", "95 % interval", "win rate", "wins", "ties", "losses", "verdict"],
+        ["metric", "difference", "95 % interval", "win rate", "won/tied/lost", "verdict"],
         [
             [
                 row.metric,
                 number(row.difference, "+.3f"),
                 interval(row.ci_low, row.ci_high, "+.3f"),
                 percent(row.win_rate),
-                row.wins,
-                row.ties,
-                row.losses,
+                f"{row.wins}/{row.ties}/{row.losses}",
                 verdict(row),
             ]
             for row in rows

@@ -1,10 +1,14 @@
 """`worldatlas leaderboard`."""
 
+import math
+import shutil
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from metric_impl.errors import Status
 from worldatlas_assets.cli.common import (
     JsonOption,
     WorkspaceOption,
@@ -17,6 +21,9 @@ from worldatlas_assets.cli.common import (
 
 if TYPE_CHECKING:
     from worldatlas_assets.rankings import Scope, Standing
+
+GUTTER = 3
+FIXED_COLUMNS = 5
 
 BoardOption = Annotated[str | None, typer.Option("--metric", help="A metric, a dimension or overall.")]
 SuiteOption = Annotated[str | None, typer.Option(help="Only this suite; by default all but experimental.")]
@@ -84,27 +91,37 @@ def _show(board: list["Standing"], scope: "Scope", beside: list["Standing"]) -> 
     from worldatlas_assets.rankings.notes import NOT_CLEAR, heading, rank_label
 
     first = board[0]
+    columns = {
+        "rank": [rank_label(row) for row in board],
+        "model": [row.model for row in board],
+        first.metric: [number(row.mean) for row in board],
+        "95 % interval": [interval(row.ci_low, row.ci_high) for row in board],
+        "coverage": [coverage(row.coverage) for row in board],
+    }
     means = {(row.metric, row.model): number(row.mean) for row in beside}
-    metrics = list(dict.fromkeys(row.metric for row in beside if row.scored or row.stale))
-    counts = [] if beside else ["scored", "not_applicable", "failed", "missing"]
-    show_table(
-        ["rank", "model", first.metric, "95 % interval", "coverage", *metrics, *counts],
-        [
-            [
-                rank_label(row),
-                row.model,
-                number(row.mean),
-                interval(row.ci_low, row.ci_high),
-                coverage(row.coverage),
-                *(means[metric, row.model] for metric in metrics),
-                *(getattr(row, count) for count in counts),
-            ]
-            for row in board
-        ],
-        title=heading(first.suite, scope, first.revision, first.official),
-    )
+    for metric in dict.fromkeys(row.metric for row in beside if row.scored or row.stale):
+        columns[metric] = [means[metric, row.model] for row in board]
+    if not beside:
+        columns |= {status.value: [str(getattr(row, status)) for row in board] for status in Status}
+    title: str | None = heading(first.suite, scope, first.revision, first.official)
+    for headers in _fitting(columns):
+        show_table(headers, zip(*(columns[header] for header in headers), strict=True), title)
+        title = None
     if any(row.clear_of_next is False for row in board):
         notes.print(NOT_CLEAR)
     for reason in dict.fromkeys(row.unranked_because for row in board if row.unranked_because):
         models = ", ".join(row.model for row in board if row.unranked_because == reason)
         notes.print(plain(f"Unranked because {reason}: {models}."))
+
+
+def _fitting(columns: dict[str, list[str]]) -> list[list[str]]:
+    """The headers of as many tables as a terminal needs, since folded numbers cannot be read."""
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf
+    widths = {header: max(map(len, [header, *cells])) + GUTTER for header, cells in columns.items()}
+    headers = list(columns)
+    tables = [headers[:FIXED_COLUMNS]]
+    for header in headers[FIXED_COLUMNS:]:
+        if sum(widths[name] for name in [*tables[-1], header]) - GUTTER > room:
+            tables.append(["model"])
+        tables[-1].append(header)
+    return tables

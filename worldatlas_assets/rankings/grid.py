@@ -78,6 +78,10 @@ class Grid:
             scores = np.where((present | absent).all(axis=1, keepdims=True), scores, np.nan)
         return scores
 
+    def stale_in(self, metrics: list[int]) -> NDArray[np.bool_]:
+        """Per model: whether any of these metrics is stale."""
+        return np.asarray(self.stale[metrics].any(axis=0))
+
     def usual_format(self, model: int) -> str | None:
         known = self.formats[model][self.formats[model] >= 0]
         return self.format_names[Counter(known.tolist()).most_common(1)[0][0]] if known.size else None

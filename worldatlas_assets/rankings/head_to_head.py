@@ -65,7 +65,7 @@ def head_to_head(
     formats = grid.formats[:, grid.cases_in(scope)]
     unlike_formats = [unlike(formats[[ours, other]]) for other in theirs]
     for index, target in enumerate(boards):
-        stale = grid.stale[target.members].any(axis=0)
+        stale = grid.stale_in(target.members)
         gap = stale[ours] | stale[theirs]
         difference, low, high = (np.where(gap, np.nan, np.clip(part[index], -1, 1)) for part in estimates)
         apart = (low.round(TIE_DECIMALS) > 0) | (high.round(TIE_DECIMALS) < 0)

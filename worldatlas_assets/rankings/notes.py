@@ -7,7 +7,7 @@ from worldatlas_assets.rankings.head_to_head import Matchup
 from worldatlas_assets.rankings.revisions import EXPERIMENTAL, Revision
 from worldatlas_assets.rankings.standings import Standing
 
-NOT_CLEAR = "≈ marks a model that a paired test cannot tell apart from the next one."
+NOT_CLEAR = "≈ marks a model that is not clearly ahead of the next one on the cases that both scored."
 UNLIKE_FORMATS = (
     "Some of these scores are in pixels per frame, and the videos differ in resolution or frame rate"
 )

@@ -67,7 +67,7 @@ class _Tally:
         names = [metric.name for metric in self.grid.metrics]
         if stale := [names[metric] for metric in target.members if self.grid.stale[metric, model]]:
             return f"{stale[0]} is stale" if len(stale) == 1 else f"{len(stale)} of its metrics are stale"
-        for metric in target.counted:
+        for metric in sorted(target.counted, key=lambda metric: np.nan_to_num(self.coverage[metric, model])):
             coverage = self.coverage[metric, model]
             if self.counts[Outcome.NO_WEIGHTS][metric, model]:
                 return f"no weights were available for {names[metric]}"
@@ -98,7 +98,7 @@ def standings(grid: Grid, scope: Scope = ALL_CASES) -> list[Standing]:
 def _board(tally: _Tally, target: Target, estimates: Estimate) -> Iterator[Standing]:
     grid, counted = tally.grid, target.counted
     models = range(len(grid.models))
-    stale = grid.stale[target.members].any(axis=0)
+    stale = grid.stale_in(target.members)
     gap = stale | np.isnan(estimates.mean)
     mean, low, high = (np.where(gap, np.nan, np.clip(part, 0, 1)) for part in estimates)
     rank_scores = np.where(gap, np.nan, target.weights @ tally.sure_means)

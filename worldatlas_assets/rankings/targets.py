@@ -31,7 +31,8 @@ class Target(NamedTuple):
 
 def targets(grid: Grid, scope: Scope = ALL_CASES) -> list[Target]:
     """Overall, then the dimensions, then the metrics."""
-    has_scores = ~np.isnan(grid.scores[..., grid.cases_in(scope)]).all(axis=(1, 2))
+    chosen = grid.cases_in(scope)
+    has_scores = [not np.isnan(scores[:, chosen]).all() for scores in grid.scores]
     dimensions: dict[str, list[int]] = {}
     for index, metric in enumerate(grid.metrics):
         dimensions.setdefault(metric.dimension, []).append(index)
@@ -70,4 +71,4 @@ def targets(grid: Grid, scope: Scope = ALL_CASES) -> list[Target]:
 def case_scores(grid: Grid, scope: Scope, target: Target) -> NDArray[np.float64]:
     """Shaped (model, case in scope); NaN where a metric that the target needs has no score."""
     scores = np.tensordot(target.weights[target.counted], grid.scores_in(scope)[target.counted], 1)
-    return np.where(grid.stale[target.members].any(axis=0)[:, None], np.nan, scores)
+    return np.where(grid.stale_in(target.members)[:, None], np.nan, scores)

@@ -3,7 +3,6 @@
 import numpy as np
 import streamlit as st
 
-from metric_impl.metrics import METRICS
 from worldatlas_app import markup, player, results
 from worldatlas_app.controls import Controls, official_banner
 from worldatlas_app.results import Row
@@ -27,7 +26,8 @@ def show() -> None:
     if not sample_ids:
         markup.empty("This suite has no current scores", "`worldatlas run` brings it up to date.")
         return
-    sample_id = controls.pick("Case", "case", sample_ids)
+    best_covered = int((~np.isnan(grid.scores)).sum(axis=(0, 1)).argmax())
+    sample_id = controls.pick("Case", "case", sample_ids, default=best_covered)
     overall = targets(grid)[0]
     official_banner(revision, overall.official)
 
@@ -70,7 +70,9 @@ def _videos(videos: dict[str, Row], totals: dict[str, float | None]) -> None:
                 st.columns(across, gap="medium"), models[at : at + across], strict=False
             ):
                 with column:
-                    markup.label(model, _format(videos[model]), number(totals[model]))
+                    markup.label(
+                        model, _format(videos[model]), "" if totals[model] is None else number(totals[model])
+                    )
                     player.show_video(videos[model])
 
 
@@ -89,15 +91,13 @@ def _scores(grid: Grid, totals: dict[str, float | None], scores: dict[tuple[str,
             return "stale" if grid.stale[metrics.index(metric), grid.models.index(model)] else "missing"
         if row["normalized"] is None:
             return markup.stacked(row["status"].replace("_", " "), row["reason"])
-        unit = METRICS[metric].unit if metric in METRICS else ""
-        return markup.stacked(markup.shaded(row["normalized"]), f"{number(row['raw'])} {unit}")
+        return markup.stacked(markup.shaded(row["normalized"]), f"raw {number(row['raw'])}")
 
-    markup.section("Scores", "Each with its raw value, or the reason why there is none.")
-    markup.table(
-        ["Model", "Overall", *map(markup.title_of, metrics)],
-        (
-            [markup.bold(model), number(total), *(cell(model, name) for name in metrics)]
-            for model, total in totals.items()
-        ),
-        right=range(1, len(metrics) + 2),
+    headers = [markup.stacked(markup.title_of(name), markup.unit_of(name)) for name in metrics]
+    rows = (
+        [markup.bold(model), number(total), *(cell(model, name) for name in metrics)]
+        for model, total in totals.items()
     )
+    markup.section("Scores", "Each with its raw value, or the reason why there is none.")
+    with st.container(height=480 if len(totals) > VIDEOS_AT_ONCE else "content", border=False):
+        markup.table(["Model", "Overall", *headers], rows, right=range(1, len(metrics) + 2))

@@ -97,7 +97,7 @@ def _remark(row: Standing) -> str | None:
     if row.unranked_because:
         return f"Unranked: {row.unranked_because}"
     if number(row.rank_score) != number(row.mean):
-        return f"Ranked at {number(row.rank_score)}"
+        return f"Rank score {number(row.rank_score)}"
     return row.video_format
 
 
@@ -135,8 +135,10 @@ def _radar_axes(
                 axes.setdefault(markup.title_of(row.metric), {})[row.model] = row.mean
         return "By metric", axes
     categories = named(grid.motion_categories[grid.cases_in(scope)])
-    if MIN_RADAR_AXES <= len(categories) <= MAX_RADAR_AXES:
-        for category in categories:
-            within = results.ranked(grid.revision, grid.suite, scope._replace(motion_category=category))
-            axes[category] = {row.model: row.mean for row in within if row.metric == target.name}
-    return "By motion category", axes
+    for category in categories if len(categories) <= MAX_RADAR_AXES else []:
+        within = results.ranked(grid.revision, grid.suite, scope._replace(motion_category=category))
+        board = [row for row in within if row.metric == target.name]
+        # A category that lacks one of the metrics would put another quantity on its axis.
+        if board[0].left_out == (", ".join(target.left_out) or None):
+            axes[category] = {row.model: row.mean for row in board}
+    return "By motion category", axes if len(axes) >= MIN_RADAR_AXES else {}

@@ -49,7 +49,7 @@ def _pair(pair: Row) -> None:
     heading = markup.link(sample_id, "case", suite=suite, case=sample_id, model=pair["high_model"])
     show_case(case, heading, [markup.chip("Input verified", "good"), markup.chip(f"Gap {pair['gap']:.4f}")])
 
-    unit = METRICS[metric].unit if metric in METRICS else ""
+    unit = markup.unit_of(metric)
     with player.in_step("pair"):
         for column, (side, label) in zip(st.columns(2, gap="medium"), SIDES.items(), strict=True):
             model = pair[f"{side}_model"]
