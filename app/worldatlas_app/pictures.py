@@ -13,6 +13,7 @@ from worldatlas_app.previews import Frame, fit
 LONG_SIDE = 480
 STILL_LONG_SIDE = 960
 MASK_COLOUR = (255, 64, 160)
+OUTLINE_COLOUR = (255, 255, 255)
 TRACKED_COLOUR = (70, 200, 255)
 RECONSTRUCTED_COLOUR = (255, 160, 40)
 # One RGB colour for each stored byte of speed.
@@ -32,7 +33,7 @@ def mask_frames(masks: Evidence, video: Video) -> Iterator[Frame]:
         mask = cv2.resize(sequence[index].view(np.uint8), frame.shape[1::-1], interpolation=cv2.INTER_NEAREST)
         frame[mask > 0] = 0.6 * frame[mask > 0] + 0.4 * np.array(MASK_COLOUR)
         outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        cv2.drawContours(frame, outlines, -1, MASK_COLOUR, 1, cv2.LINE_AA)
+        cv2.drawContours(frame, outlines, -1, OUTLINE_COLOUR, 2, cv2.LINE_AA)
         yield frame
 
 

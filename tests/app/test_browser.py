@@ -70,6 +70,8 @@ def test_deep_links(visit, odd):
 def test_a_pair_plays_in_step(visit, odd):
     page = visit(odd, "Pairs", case=CASES[1])
     assert "Gap 0.5000" in text_of(page)
+    page.get_by_text("Match evidence").click()
+    expect(page.locator(".wa-table tbody tr").last).to_have_text("Inliers9070")
     page.wait_for_function(f"{TIMES}.every((time) => time > 1 && time < 3.5)")
     page.get_by_role("button", name="Pause").click()
     page.wait_for_function("[...document.querySelectorAll('video')].every((video) => video.paused)")
@@ -91,6 +93,9 @@ def test_case_draws_the_evidence_and_health_explains_the_gaps(visit, odd):
         page.evaluate("[...document.querySelectorAll('video')].map((video) => video.videoWidth)")
         == [64] * 3 + [480] * 2
     )
+    page.get_by_role("combobox", name="Model").click()
+    page.get_by_role("option", name=CHINESE_MODEL).click()
+    expect(page.get_by_text("No evidence is stored for this video")).to_be_visible()
     health = text_of(visit(odd, "Health"))
     assert all(fact in health for fact in ("It is new.", "It is failed.", "▲ 1", "flow.max_side: 960 → 1920"))
 

@@ -93,7 +93,7 @@ def _scores(grid: Grid, totals: dict[str, float | None], scores: dict[tuple[str,
             return markup.stacked(row["status"].replace("_", " "), row["reason"])
         return markup.stacked(markup.shaded(row["normalized"]), f"raw {number(row['raw'])}")
 
-    headers = [markup.stacked(markup.title_of(name), markup.unit_of(name)) for name in metrics]
+    headers = [markup.stacked(markup.title_of(name), f"raw: {markup.unit_of(name)}") for name in metrics]
     rows = (
         [markup.bold(model), number(total), *(cell(model, name) for name in metrics)]
         for model, total in totals.items()
