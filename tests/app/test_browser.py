@@ -93,6 +93,9 @@ def test_case_draws_the_evidence_and_health_explains_the_gaps(visit, odd):
         page.evaluate("[...document.querySelectorAll('video')].map((video) => video.videoWidth)")
         == [64] * 3 + [480] * 2
     )
+    # Scrolling closes an open list, and its event arrives with the next frame.
+    page.get_by_role("combobox", name="Model").scroll_into_view_if_needed()
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
     page.get_by_role("combobox", name="Model").click()
     page.get_by_role("option", name=CHINESE_MODEL).click()
     expect(page.get_by_text("No evidence is stored for this video")).to_be_visible()
