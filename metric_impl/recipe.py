@@ -98,7 +98,7 @@ class Recipe:
     @cached_property
     def _departure(self) -> str | None:
         if self.protocol.name != "official":
-            return f"The protocol is {self.protocol.name}, not official."
+            return f"These scores come from the {self.protocol.name} protocol."
         ours, official = self.protocol.parameters(), load_protocol().parameters()
         changed = [key for key in ours if ours[key] != official.get(key)]
         return f"The official protocol is modified: {', '.join(changed)}." if changed else None

@@ -5,6 +5,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from pydantic import Field
+
 from metric_impl.errors import Unscored
 from metric_impl.evidence.job import Outcome
 from metric_impl.evidence.record import Evidence
@@ -17,7 +19,7 @@ TYPICAL_CLIP = (832, 480, 81)
 
 
 class Measurements(StoredRecord):
-    seconds: dict[str, list[float]] = {}
+    seconds: dict[str, list[float]] = Field(default_factory=dict)
     """Of recent videos, by the fingerprint of the network's stage."""
 
 

@@ -140,7 +140,8 @@ class _Chooser:
         video = self._entry(sample_id, model).video
         assert isinstance(video, Prediction)
         [(raw, normalized)] = self.connection.execute(
-            "SELECT raw, normalized FROM scores WHERE model = ? AND suite = ? AND metric = ? AND sample_id = ?",
+            """SELECT raw, normalized FROM scores
+               WHERE model = ? AND suite = ? AND metric = ? AND sample_id = ?""",
             [model, self.suite, self.metric, sample_id],
         ).fetchall()
         return {
@@ -173,7 +174,7 @@ def write_audit(root: Path, chosen: list[Pair], revision: Revision) -> None:
         "revision": revision.revision,
         "official": revision.unofficial_because is None,
         "unofficial_because": revision.unofficial_because,
-        "selection": f"Up to {PAIRS_PER_METRIC} cases per suite and metric, by widest gap among verified videos.",
+        "selection": f"The {PAIRS_PER_METRIC} widest gaps between verified videos, per suite and metric.",
         "examples": chosen,
     }
     write_json(root / AUDIT_FILE, audit, indent=1)

@@ -1,5 +1,6 @@
 """The work behind the assets: evidence, raw scores, calibrated scores. Each step skips what is current."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from functools import cached_property
@@ -42,11 +43,9 @@ class Pipeline:
         self.progress = Progress(Console(quiet=True), {}, planner.pace)
         self.computed = 0
         """Network evidence made so far, counted once per video and network."""
-        self._placement = (
-            device or settings.device,
-            workers or 1,
-            scheduler or (None if workers else settings.scheduler),
-        )
+        if not (workers or scheduler):
+            scheduler = settings.scheduler
+        self._placement = (device or settings.device, workers or 1, scheduler)
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -62,7 +61,7 @@ class Pipeline:
         return start_executor(self._stack, self.planner.root, *self._placement)
 
     def measure(self, partition: Partition, stages: Collection[str], retry: bool) -> dict[str, list[Outcome]]:
-        """Each case's outcome, without arrays. Computes what is absent and, if `retry`, what failed in passing."""
+        """Each case's outcome, without arrays. Computes absent ones and, if `retry`, passing failures."""
         entries = self.planner.catalog.entries(partition)
         found = {stage: [self._stored(entry, stage, retry) for entry in entries] for stage in stages}
 
@@ -157,6 +156,15 @@ class Pipeline:
         # Stored under the old content's name, evidence of new content would be wrong for good.
         if not self.planner.catalog.unchanged(entry):
             measured = dict.fromkeys(measured, FILES_CHANGED)
+        measured = {stage: _without_path(outcome, entry) for stage, outcome in measured.items()}
         for stage, outcome in measured.items():
             self.planner.evidence.write(stage, str(self.planner.key(entry, stage)), outcome)
         return {s: Evidence(o.facts) if isinstance(o, Evidence) else o for s, o in measured.items()}
+
+
+def _without_path(outcome: Outcome, entry: Entry) -> Outcome:
+    """Evidence is shared by every file of that content, wherever it lies, so it must name none."""
+    if isinstance(outcome, Evidence) or not isinstance(entry.video, Prediction):
+        return outcome
+    message = outcome.message.replace(f"{entry.video.path}/", "").replace(entry.video.path, "the prediction")
+    return type(outcome)(outcome.reason, re.sub("^the ", "The ", message), outcome.transient)

@@ -52,6 +52,6 @@ def show_input(case: Row) -> None:
         markup.empty("No input", "The manifest names no input image for this case.")
         return
     try:
-        st.image(previews.input_picture(case["input_path"]), width="stretch", output_format="JPEG")
+        st.image(previews.input_picture(case), width="stretch", output_format="JPEG")
     except (Unscored, OSError) as problem:
         markup.empty("Cannot show the input", str(problem))

@@ -30,11 +30,15 @@ def scored_file(video: Row) -> Path:
     path = workspace() / str(video["path"])
     if not path.exists():
         raise Failed("video_gone", f"{video['path']} is no longer there.")
-    files = frame_files(path) if path.is_dir() else [path]
-    if _content_hash(path, tuple(signature(file.stat()) for file in files)) != video["sha256"]:
-        message = f"{video['path']} has changed since it was scored. `worldatlas run` scores it again."
-        raise Failed("video_changed", message)
+    _require_unchanged(video["path"], video["sha256"], "video_changed")
     return path
+
+
+def _require_unchanged(name: str, published_sha256: str, reason: str) -> None:
+    path = workspace() / name
+    files = frame_files(path) if path.is_dir() else [path]
+    if _content_hash(path, tuple(signature(file.stat()) for file in files)) != published_sha256:
+        raise Failed(reason, f"{name} has changed since it was scored. `worldatlas run` scores it again.")
 
 
 def playable(video: Row) -> Path:
@@ -60,11 +64,13 @@ def open_scored(video: Row) -> Video:
     return open_video(scored_file(video))
 
 
-def input_picture(input_path: str) -> Frame:
+def input_picture(case: Row) -> Frame:
     """The conditioning image, or the first frame of a conditioning video."""
-    path = workspace() / input_path
+    path = workspace() / (input_path := case["input_path"])
     if not path.exists():
         raise Failed("input_gone", f"{input_path} is not on this machine.")
+    if case["input_sha256"]:
+        _require_unchanged(input_path, case["input_sha256"], "input_changed")
     still = path.is_file() and is_image(path, "unreadable_image")
     return fit(read_rgb(path) if still else open_video(path).first_frame(), LONG_SIDE)
 

@@ -62,7 +62,8 @@ def with_hashes(bench, **extra):
         ("m.csv", 'sample_id,suite,prompt_target,fps\n007,s,"Un café, 马",\nb,s,,7.5\n'),
         (
             "m.CSV",
-            "\ufeffMy cases;;\r\n;;\r\nSample ID; Suite;prompt_target;fps;\r\n007;s;Un café, 马;\r\n;;\r\nb;s;;7.5;\r\n",
+            "\ufeffMy cases;;\r\n;;\r\nSample ID; Suite;prompt_target;fps;\r\n"
+            "007;s;Un café, 马;\r\n;;\r\nb;s;;7.5;\r\n",
         ),
         ("m.tsv", "sample_id\tsuite\tprompt_target\tfps\n007\ts\tUn café, 马\nb\ts\t\t7.5\n"),
     ],

@@ -49,7 +49,7 @@ def test_a_calibration_change_runs_no_network_and_keeps_the_history(scored):
     assert scored.query(
         "SELECT count(*), count(DISTINCT revision), count(DISTINCT fingerprint) FROM score_history"
     ) == [(8, 2, 2)]
-    moved = scored.cli("history", "--json").rows
+    moved = scored.cli("history", "--metric", "overall", "--json").rows
     assert [row["mean_change"] for row in moved] == pytest.approx([-shift] * 2)
 
 

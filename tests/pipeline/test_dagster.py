@@ -77,7 +77,7 @@ def test_the_sensor_waits_for_a_copy_registers_the_model_and_scores_only_if_aske
 
     def tick():
         nonlocal cursor
-        context = dg.build_sensor_context(instance=instance, cursor=cursor, definitions=defs)
+        context = dg.build_sensor_context(instance_ref=instance.get_ref(), cursor=cursor, definitions=defs)
         result = defs.resolve_sensor_def("watch_workspace").evaluate_tick(context)
         cursor = result.cursor
         return [(request.job_name, request.partition_key) for request in result.run_requests]
@@ -144,8 +144,9 @@ def test_a_backfill_from_the_ui_recomputes_what_changed_and_republishes(six, gra
     graphql('mutation { reloadRepositoryLocation(repositoryLocationName: "worldatlas") { __typename } }')
 
     def plan_shows_why():
-        query = """{ assetNodeOrError(assetKey: {path: ["plan"]}) { ... on AssetNode { assetMaterializations(limit: 1) {
-            metadataEntries { ... on TableMetadataEntry { table { records } } } } } } }"""
+        query = """{ assetNodeOrError(assetKey: {path: ["plan"]}) { ... on AssetNode {
+            assetMaterializations(limit: 1) { metadataEntries {
+                ... on TableMetadataEntry { table { records } } } } } } }"""
         return "flow.max_side: 1920" in json.dumps(graphql(query))
 
     eventually(plan_shows_why)
@@ -161,7 +162,7 @@ def test_a_backfill_from_the_ui_recomputes_what_changed_and_republishes(six, gra
 
     def new_scores_are_published():
         return six.query(
-            "SELECT count(*), count(*) FILTER (details->>'$.evaluation_size[0]' = '180' AND metric LIKE '%tude') FROM scores"
+            "SELECT count(*), count(*) FILTER ((details->>'$.evaluation_size[0]') = '180') FROM scores"
         ) == [(24, 4)]
 
     eventually(new_scores_are_published)

@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import dagster as dg
 import duckdb
@@ -84,7 +85,7 @@ def test_a_full_disk_stops_the_run_with_a_message(scored, monkeypatch, full_at, 
     scored.override(*CHANGED)
 
     def fsync(descriptor):
-        if re.search(full_at, os.readlink(f"/proc/self/fd/{descriptor}")):
+        if re.search(full_at, str(Path(f"/proc/self/fd/{descriptor}").readlink())):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:

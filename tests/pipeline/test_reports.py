@@ -10,9 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from metric_impl.errors import Failed
 from metric_impl.files import sha256
 from metric_impl.inputs.encode import write_h264
 from tests.pipeline.suites import REDUCED, SUITE, Bench, scene
+from worldatlas_app.previews import input_picture
 from worldatlas_assets.pairs import widest_gaps
 
 CV = "physical_fps_intra_video_cv"
@@ -72,6 +74,15 @@ def test_a_video_of_another_scene_is_never_paired(scored):
     shutil.copy(scored.root / "case0.png", scored.root / "case1.png")
     scored.run()
     assert [row["sample_id"] for row in scored.cli("pairs", "--json").rows] == ["case0"]
+
+
+def test_the_app_does_not_show_a_replaced_input_as_the_verified_one(scored, monkeypatch):
+    monkeypatch.setenv("WORLDATLAS_WORKSPACE", str(scored.root))
+    [case] = scored.cli("sql", "FROM cases WHERE sample_id = 'case0'", "--json").rows
+    assert input_picture(case).shape == (128, 192, 3)
+    shutil.copy(scored.root / "case1.png", scored.root / "case0.png")
+    with pytest.raises(Failed, match="has changed"):
+        input_picture(case)
 
 
 def test_phyfps_pairs_need_visible_motion(tmp_path, generated_weights):
@@ -148,7 +159,8 @@ def test_an_import_is_renormalised_and_stays_apart(scored, tmp_path):
     scored.run()
     assert scored.scores() == before
     assert scored.query(
-        "SELECT metric, status, normalized, official FROM score_history WHERE model = 'theirs' ORDER BY metric, sample_id"
+        "SELECT metric, status, normalized, official FROM score_history "
+        "WHERE model = 'theirs' ORDER BY metric, sample_id"
     ) == [
         (CV, "scored", pytest.approx(0.88), False),
         (CV, "failed", None, False),

@@ -65,7 +65,8 @@ def read_manifest(path: Path, remap: Mapping[str, Path]) -> list[Case]:
     for number, case in read_records(path, Case):
         if (first := lines.setdefault(case.sample_id, number)) != number:
             raise SettingsError(
-                f"{path}, line {number}: sample_id {case.sample_id!r} is on line {first} too. Ids must be unique."
+                f"{path}, line {number}: sample_id {case.sample_id!r} is on line {first} too. "
+                "Ids must be unique."
             )
         if (
             case.sample_id_policy is None

@@ -92,8 +92,8 @@ class ModelFolder:
         if binding and case.sample_id_policy == BINDING_ONLY:
             return Failed(
                 "binding_mismatch",
-                f"The binding of {self._shown(paths[0])} lacks evidence, or its id or hashes are not those of "
-                "this case and video. Write the evaluation manifest again.",
+                f"The binding of {self._shown(paths[0])} lacks evidence, or its id or hashes are not "
+                "those of this case and video. Write the evaluation manifest again.",
             )
         return Prediction(paths[0], digest)
 

@@ -71,10 +71,9 @@ def run(
         for state in states:
             emit(cell_row(planner, state))
         emit({"computed": computed, "reused": reused})
+    seconds = time.monotonic() - started
     tally = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in counts.most_common())
-    notes.print(
-        f"Computed {computed:,}, reused {reused:,}, in {time.monotonic() - started:.0f} s. Rows: {tally or 'none'}."
-    )
+    notes.print(f"Computed {computed:,}, reused {reused:,}, in {seconds:.0f} s. Rows: {tally or 'none'}.")
     _explain_gaps(planner.root, cells)
     if not counts["scored"]:
         raise CannotRun(
@@ -90,7 +89,8 @@ def _explain_gaps(root: Path, cells: Sequence[tuple[str, str, str]]) -> None:
     with suppress(CannotRun), read_results(root) as connection:
         gaps = connection.execute(
             """SELECT count(*), status, reason, min((model, sample_id, message)) FROM scores
-               WHERE status != 'scored' AND list_contains(?, [model, suite, metric]) GROUP BY ALL ORDER BY 1 DESC, 3""",
+               WHERE status != 'scored' AND list_contains(?, [model, suite, metric])
+               GROUP BY ALL ORDER BY 1 DESC, 3""",
             [list(map(list, cells))],
         ).fetchall()
     for count, status, reason, (model, sample_id, message) in gaps:

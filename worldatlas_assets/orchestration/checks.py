@@ -55,7 +55,8 @@ def one_fingerprint(root: Path) -> dg.AssetCheckResult:
     with read_results(root) as connection:
         offenders = connection.sql(
             """SELECT model, suite, metric, sample_id, scores.fingerprint
-               FROM scores JOIN (FROM metrics JOIN protocols USING (revision) WHERE is_current) expected USING (metric)
+               FROM (FROM metrics JOIN protocols USING (revision) WHERE is_current) expected
+               JOIN scores USING (metric)
                WHERE scores.fingerprint IS DISTINCT FROM expected.fingerprint ORDER BY ALL LIMIT ?""",
             params=[MAX_NAMED],
         ).to_arrow_table()

@@ -27,7 +27,7 @@ def published_assets(metrics: Sequence[str]) -> dg.AssetsDefinition:
         dg.AutomationCondition.any_deps_updated().since_last_handled() & ~dg.AutomationCondition.in_progress()
     )
     descriptions = {
-        RESULTS: "results.duckdb: scores, history and leaderboards. Built from current cells only, swapped in whole.",
+        RESULTS: "results.duckdb: scores, history and leaderboards. Built from current cells only.",
         PAIRS: "One row per verified higher/lower pair, in results.duckdb and in the audit manifest.",
     }
     specs = [

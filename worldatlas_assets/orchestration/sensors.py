@@ -37,7 +37,7 @@ def is_settled(folder: Path) -> bool:
 def workspace_sensor(root: Path, jobs: Sequence[Any], defined: set[dg.AssetKey]) -> dg.SensorDefinition:
     @dg.sensor(jobs=jobs, minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
     def watch_workspace(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        """Registers model folders once copying has stopped, updates `plan`, and scores if `auto_score` is on."""
+        """Registers fully copied model folders, updates `plan`, and scores if `auto_score` is on."""
         fail_dead_runs(context.instance, root)
         try:
             return _evaluate(context, Planner(root), defined)

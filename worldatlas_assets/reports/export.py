@@ -16,7 +16,8 @@ from worldatlas_assets.store.database import stream
 FORMATS = ("upstream", "parquet", "csv")
 MARKER = "worldatlas_export.json"
 TABLES = {
-    "scores": "SELECT * EXCLUDE (revision) FROM score_history WHERE revision = ? ORDER BY model, suite, metric, sample_id",
+    "scores": """SELECT * EXCLUDE (revision) FROM score_history WHERE revision = ?
+                 ORDER BY model, suite, metric, sample_id""",
     "leaderboard": "FROM leaderboard_history WHERE revision = ? ORDER BY suite, level, metric, rank, model",
 }
 

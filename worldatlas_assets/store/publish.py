@@ -72,7 +72,6 @@ class Publication:
             [revision.model_dump_json(exclude=times) for revision in (self.current, *self.past)],
             tables.case_rows(self.planner, self.past),
             [video.path + video.sha256 for video in videos if isinstance(video, Prediction)],
-            [catalog.input_sha256(case) for cases in catalog.suites.values() for case in cases],
         )
 
     def untouched(self) -> Published | None:

@@ -8,7 +8,7 @@ from worldatlas_assets.workspace import Workspace
 
 
 class KnownWeights(StoredRecord):
-    checkpoints: dict[str, tuple[str, bool]] = {}
+    checkpoints: dict[str, tuple[str, bool]]
 
 
 def _path(root: Path) -> Path:
@@ -18,7 +18,7 @@ def _path(root: Path) -> Path:
 def current_recipe(workspace: Workspace) -> Recipe:
     """A checkpoint that this machine lacks is taken to be the one last used, so its scores stay current."""
     local = Recipe.with_local_weights(workspace.protocol).weights
-    known = KnownWeights.load(_path(workspace.root)) or KnownWeights()
+    known = KnownWeights.load(_path(workspace.root)) or KnownWeights(checkpoints={})
     weights = {name: WeightIdentity(*identity, present=False) for name, identity in known.checkpoints.items()}
     for name, identity in local.items():
         # Another machine may have seen this very file come from its publisher.

@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from metric_impl.errors import CannotRun
 from metric_impl.files import fingerprint
@@ -39,7 +39,7 @@ class Revision(StoredRecord):
     weights: dict[str, str | None]
     metrics: dict[str, RevisionMetric]
     cells: list[RevisionCell]
-    cases: list[dict[str, str | None]] = []
+    cases: list[dict[str, str | None]] = Field(default_factory=list)
     """Of an imported revision, whose cases the manifest may lack."""
 
 

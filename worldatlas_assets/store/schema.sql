@@ -102,6 +102,7 @@ CREATE TABLE cases (  -- One row per case of the manifest or of an imported repo
     suite VARCHAR,  -- As in scores.
     sample_id VARCHAR,  -- As in scores.
     input_path VARCHAR,  -- The conditioning image or video; relative to the workspace when inside it.
+    input_sha256 VARCHAR,  -- Hash of the input when it was published; NULL if it was absent or not the manifest's.
     prompt VARCHAR,  -- The generation prompt.
     prompt_source VARCHAR,  -- The manifest key that the prompt came from.
     style VARCHAR,  -- Stratum, such as photorealistic.

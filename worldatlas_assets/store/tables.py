@@ -63,9 +63,11 @@ def fill(
             files,
         )
         connection.execute(
-            f"""INSERT INTO videos BY NAME SELECT * FROM (SELECT * EXCLUDE (width, height, frames, fps) FROM located)
-                JOIN (SELECT model, suite, sample_id, max(COLUMNS(['width', 'height', 'frames', 'fps']))
-                      FROM {PARTS} JOIN current_cells USING (part) GROUP BY ALL) USING (model, suite, sample_id)""",
+            f"""INSERT INTO videos BY NAME
+                SELECT * FROM (SELECT model, suite, sample_id, path, sha256, evidence FROM located) JOIN (
+                    SELECT model, suite, sample_id, max(COLUMNS(['width', 'height', 'frames', 'fps']))
+                    FROM {PARTS} JOIN current_cells USING (part) GROUP BY ALL
+                ) USING (model, suite, sample_id)""",
             files,
         )
     past_parts = connection.execute("SELECT part FROM history_cells").fetchall()
@@ -77,13 +79,14 @@ def fill(
 
 
 def case_rows(planner: Planner, past: Sequence[Revision]) -> list[Row]:
-    blank = dict.fromkeys(("input_path", "prompt", "prompt_source", *Strata.model_fields))
+    blank = dict.fromkeys(("input_path", "input_sha256", "prompt", "prompt_source", *Strata.model_fields))
     rows: dict[object, Row] = {(c["suite"], c["sample_id"]): blank | c for r in past for c in r.cases}
     for cases in planner.catalog.suites.values():
         for case in cases:
             rows[case.suite, case.sample_id] = {
                 **{key: getattr(case, key) for key in Strata.model_fields},
                 "input_path": case.input_path and portable(case.input_path, planner.root),
+                "input_sha256": planner.catalog.input_sha256(case),
                 "prompt": case.prompt_source and getattr(case, case.prompt_source),
                 "prompt_source": case.prompt_source,
             }

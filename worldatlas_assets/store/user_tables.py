@@ -16,11 +16,11 @@ from worldatlas_assets.store.database import quoted
 
 OBJECTS = """
     SELECT kind, schema_name, name FROM (
-        SELECT 'VIEW' AS kind, database_name, schema_name, view_name AS name FROM duckdb_views() WHERE NOT internal
-        UNION ALL SELECT 'TABLE', database_name, schema_name, table_name FROM duckdb_tables()
-        UNION ALL SELECT DISTINCT if(function_type = 'macro', 'MACRO', 'MACRO TABLE'), database_name, schema_name,
-            function_name FROM duckdb_functions() WHERE NOT internal
-    ) WHERE database_name = current_database()"""
+        SELECT 'VIEW' AS kind, database_name, schema_name, view_name AS name, internal FROM duckdb_views()
+        UNION ALL SELECT 'TABLE', database_name, schema_name, table_name, internal FROM duckdb_tables()
+        UNION ALL SELECT if(function_type = 'macro', 'MACRO', 'MACRO TABLE'),
+            database_name, schema_name, function_name, internal FROM duckdb_functions()
+    ) WHERE database_name = current_database() AND NOT internal"""
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,169 @@
+"""The pipeline at a maintainer's scale, with evidence in place: python benchmarks/scale.py FOLDER
+
+Builds a workspace of made-up evidence the size of 81-frame clips' (once; later calls reuse it), then
+times the real commands in fresh processes. Its scores mean nothing.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from PIL import Image
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from metric_impl.evidence.pictures import MaskSequence
+from metric_impl.evidence.record import Evidence
+from metric_impl.files import sha256
+from metric_impl.inputs.encode import write_h264
+from metric_impl.protocol import load_protocol
+from metric_impl.stages import checkpoints_of
+from tests.pipeline.suites import SUITE, WORLDATLAS, Bench, disc, scene
+from worldatlas_assets.planner import Planner
+from worldatlas_assets.store.recipes import KnownWeights
+from worldatlas_assets.workspace import Workspace
+
+FRAMES = 81
+CATEGORIES = ("articulated", "deformable", "fluid", "multi_motion", "rigid")
+# Upstream's rows have 52 keys and about 1.6 kB.
+OTHER_KEYS = {f"key_that_is_not_read_{index}": "its value" for index in range(40)}
+
+
+def write_inputs(root, models, cases):
+    write_h264(root / "clip.mp4", scene(0, pan=1, frames=2), 16)
+    clip = (root / "clip.mp4").read_bytes()
+    Image.fromarray(next(scene(0))).save(root / "input.png")
+    rows = []
+    for index in range(cases):
+        (root / "masks" / str(index)).mkdir(parents=True)
+        Image.fromarray(disc(0)).save(root / "masks" / str(index) / "0.png")
+        row = {"sample_id": f"case{index:04}", "suite": SUITE, "path": "input.png", **OTHER_KEYS}
+        row |= {"mask_path": f"masks/{index}", "source_sha256": sha256(root / "input.png")}
+        row |= {"style": ("stylized", "photorealistic")[index % 2], "motion_category": CATEGORIES[index % 5]}
+        rows.append(row | {"prompt_target": f"Scene {index} moves."})
+    Bench(root).write_manifest(rows)
+    for model in range(models):
+        folder = root / "predictions" / f"model{model:02}"
+        (folder / SUITE).mkdir(parents=True)
+        with (folder / "evaluation_manifest.jsonl").open("w") as bindings:
+            for row in rows:
+                path = f"{SUITE}/{row['sample_id']}.mp4"
+                (folder / path).write_bytes(clip + b"\0\0\0\x18free" + os.urandom(16))
+                geometry = {"type": "resize", "source_size": [192, 128], "output_size": [192, 128]}
+                binding = {key: row[key] for key in ("sample_id", "source_sha256")}
+                binding |= {"path": path, "prediction_sha256": sha256(folder / path), "evidence": "receipt"}
+                binding["conditioning_geometry"] = geometry | {"evidence": "run log"}
+                bindings.write(json.dumps(row | {"prediction_binding": binding}) + "\n")
+
+
+def made_up_facts(random, skill):
+    def per_pair(scale):
+        return (scale * random.uniform(0.8, 1.2, FRAMES - 1)).tolist()
+
+    counts = dict.fromkeys(("scored_points", "visible_points", "predicted_visible_points"), 160_000)
+    hits = 160_000 * np.sort(random.beta(4 + 4 * skill, 4, 5))
+    speeds = {
+        "foreground_max": per_pair(random.gamma(4, 1 + skill)),
+        "background_max": per_pair(random.gamma(4)),
+    }
+    sizes = {"source_size": [832, 480], "evaluation_size": [832, 480], "flow_scale": [1.0, 1.0]}
+    masks = {"instances": 1, "alignment": {"type": "resize", "origin": "declared"}}
+    return {
+        "masks": masks,
+        "flow": {"pair_medians": per_pair(random.gamma(2, 1 + skill)), **sizes},
+        "contrast": {**speeds, "foreground_fractions": per_pair(0.2), **masks},
+        "tracks": {
+            **counts,
+            "seed": "1", "frames_used": FRAMES, "support_count": 2048, "target_count": 2048,
+            "agreeing_points": 150_000,
+            "true_positives": {str(2**power): int(count) for power, count in enumerate(hits)},
+        },
+        "phyfps": {
+            "window_log_fps": random.normal(random.normal(3.3 - skill / 3, 0.2), 0.1, 13).tolist(),
+            "window_starts": list(range(0, 52, 4)),
+            "stretch_factor": 1.0,
+        },
+    }
+
+
+def made_up_pictures(random):
+    tracks = random.random((64, FRAMES, 2)).astype(np.float16)
+    visible, masks = np.ones((64, FRAMES), bool), MaskSequence(*disc(0).shape)
+    for _ in range(FRAMES - 1):
+        masks.append(disc(0) > 0)
+    return {
+        "masks": masks.to_arrays(),
+        "flow": {"speeds": random.integers(0, 80, (FRAMES - 1, 36, 64), np.uint8)},
+        "tracks": {
+            "tracks": tracks,
+            "reconstructed": tracks,
+            "visible": visible,
+            "predicted_visible": visible,
+        },
+    }
+
+
+def build(root, models, cases):
+    write_inputs(root, models, cases)
+    Workspace.draft(root, root / "manifest.jsonl", root / "predictions", "official", synthetic=True).save()
+    stand_ins = dict.fromkeys(checkpoints_of(load_protocol()), ("made up", False))
+    KnownWeights(checkpoints=stand_ins).save(root / "store" / "weights.json")
+    planner, random = Planner(root), np.random.default_rng(0)
+    shared = {"video": {"width": 832, "height": 480, "frames": FRAMES, "fps": 16.0}, "device": "cpu"}
+    for partition in planner.catalog.partitions:
+        skill = random.random()
+        for index, entry in enumerate(planner.catalog.entries(partition)):
+            # Only the app reads pictures, and it opens on the first case.
+            pictures = {} if index else made_up_pictures(random)
+            for stage, facts in made_up_facts(random, skill).items():
+                evidence = Evidence(facts | shared, pictures.get(stage, {}))
+                planner.evidence.write(stage, planner.key(entry, stage), evidence)
+
+
+def timed(label, root, *command):
+    started = time.perf_counter()
+    process = subprocess.Popen([*WORLDATLAS, *command, "-w", root, "--json"], stdout=subprocess.PIPE)
+    process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{label} failed")
+    print(f"{label:<24}{time.perf_counter() - started:8.1f} s{usage.ru_maxrss / 1024:8.0f} MB", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--models", type=int, default=30)
+    parser.add_argument("--cases", type=int, default=1628)
+    arguments = parser.parse_args()
+    root = arguments.folder.resolve()
+    if not root.exists():
+        # In a child, or its memory would count as every later command's.
+        if os.fork() == 0:
+            with patch("os.fsync"):
+                build(root, arguments.models, arguments.cases)
+            os._exit(0)
+        os.wait()
+        timed("first run", root, "run")
+    elif not (root / "clip.mp4").exists():
+        parser.error(f"{root} was not made by this benchmark")
+    timed("status", root, "status")
+    timed("run, nothing to do", root, "run")
+    top = round(0.9 + time.time() % 100 / 1000, 6)
+    Bench(root).override(
+        *(f"{metric}.calibration.scores = [{1 - top}, {top}]" for metric in load_protocol().metrics)
+    )
+    timed("status, all stale", root, "status")
+    timed("recalibrate everything", root, "run")
+    timed("leaderboard", root, "leaderboard")
+    timed("sql", root, "sql", "FROM leaderboard")
+
+
+if __name__ == "__main__":
+    main()
