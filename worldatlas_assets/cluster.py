@@ -3,6 +3,7 @@
 import itertools
 import logging
 import os
+import socket
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -89,14 +90,14 @@ def fan_out(client: Client, device: str, jobs: Iterable[tuple[Any, Job]]) -> Res
         for future in finished:
             tag, job = running.pop(future)
             try:
-                yield tag, future.result()
+                yield tag, _result(future)
             except KilledWorker:
                 suspects.append((tag, job))
             top_up()
         # Dask also blames a job that merely waited on the dying workers, so each is tried alone.
         for tag, job in suspects:
             try:
-                yield tag, client.submit(_work, job, device, pure=False).result()
+                yield tag, _result(client.submit(_work, job, device, pure=False))
             except KilledWorker:
                 message = "Its worker died each time. Check the file, and the workers' memory and logs."
                 yield tag, dict.fromkeys(job.stages, Failed("worker_lost", message, transient=True))
@@ -104,8 +105,19 @@ def fan_out(client: Client, device: str, jobs: Iterable[tuple[Any, Job]]) -> Res
         raise CannotRun("Lost the cluster. Finished videos are kept: run again once it is back.") from error
 
 
-def _work(job: Job, device: str) -> dict[str, Outcome]:
-    from metric_impl.evidence.engine import run_job
+def _result(future: Any) -> dict[str, Outcome]:
+    outcomes: dict[str, Outcome] | CannotRun = future.result()
+    if isinstance(outcomes, CannotRun):
+        raise outcomes
+    return outcomes
 
-    with _one_job_at_a_time:
-        return run_job(job, device)
+
+def _work(job: Job, device: str) -> dict[str, Outcome] | CannotRun:
+    """Returns its error: a traceback that Dask cannot pickle would leave the client waiting for ever."""
+    try:
+        from metric_impl.evidence.engine import run_job
+
+        with _one_job_at_a_time:
+            return run_job(job, device)
+    except Exception as error:
+        return CannotRun(f"A worker on {socket.gethostname()} cannot score: {error}")

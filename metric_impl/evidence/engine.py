@@ -39,7 +39,7 @@ def run_job(job: Job, device: str = "auto") -> dict[str, Outcome]:
     started = time.perf_counter()
     try:
         video = open_video(job.path)
-    except (Unscored, OSError) as error:
+    except Exception as error:  # As in _attempt.
         return dict.fromkeys(job.stages, _classify(error))
     outcomes = _attempt(job, video, network)
     divisor = 1

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from metric_impl.errors import CannotRun, Failed, SettingsError
+from metric_impl.networks.allocator import reuse_freed_memory
 from metric_impl.recipe import Recipe, weights_unavailable
 from metric_impl.stages import network_checkpoints, parameters_of
 from metric_impl.weights.checkpoints import locate
@@ -61,6 +62,8 @@ def build_network(
         from metric_impl.networks import reference
 
         return reference.build(stage, parameters, files, device, reference_dir)
+    if device == "cpu":
+        reuse_freed_memory()
     if stage == "masks":
         from metric_impl.networks.sam2 import Sam2Tracker
 

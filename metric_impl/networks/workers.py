@@ -15,9 +15,6 @@ Result = TypeVar("Result")
 
 MAX_WORKERS = 16
 CACHE_LINE_BYTES = 64
-# glibc hands freed blocks back to the system, which must then clear their pages again, unless
-# it has seen a larger block freed. It stops learning at 32 MB.
-LARGEST_REUSED_BYTES = 31 * 2**20
 
 
 class Workers:
@@ -28,7 +25,6 @@ class Workers:
         self.count = min(self._torch_threads, MAX_WORKERS)
         self._pool = ThreadPoolExecutor(self.count, initializer=_use_one_thread)
         self._buffers: dict[tuple[int, str], Tensor] = {}
-        torch.empty(LARGEST_REUSED_BYTES, dtype=torch.uint8)
 
     def __enter__(self) -> Self:
         return self

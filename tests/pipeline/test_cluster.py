@@ -10,8 +10,7 @@ from tests.pipeline.suites import Bench
 SABOTAGE = """
 import os, signal
 from metric_impl.evidence import engine
-open_video = engine.open_video
-def sabotaged(path):
+def sabotaged(path, open_video=engine.open_video):
     try:
         os.mkdir({marker!r})
         os.kill(os.getpid(), signal.SIGKILL)

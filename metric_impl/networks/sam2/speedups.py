@@ -1,5 +1,6 @@
 """Rewrites of a loaded model that change its results only by rounding. Each works without the others."""
 
+import math
 from functools import cache
 from typing import Any
 
@@ -12,18 +13,22 @@ from metric_impl.networks import onednn
 
 QUERIES_AT_ONCE = 256
 MIN_KEYS_FOR_ONEDNN = 1024
+BAND_VALUES = 2**19
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """Attention over (batch, head, token, channel). On a CPU, long ones run as explicit oneDNN products."""
     if not onednn.applies(query) or key.shape[2] < MIN_KEYS_FOR_ONEDNN:
         return F.scaled_dot_product_attention(query, key, value)
-    heads = []
-    for q, k, v in zip(query.flatten(0, 1), key.flatten(0, 1), value.flatten(0, 1), strict=True):
+    out = query.new_empty(*query.shape[:3], value.shape[3])
+    for q, k, v, head in zip(*(part.flatten(0, 1) for part in (query, key, value, out)), strict=True):
         score, blend = onednn.Linear(k), onednn.Linear(v.T)
-        chunks = (q * q.shape[-1] ** -0.5).split(QUERIES_AT_ONCE)
-        heads.append(torch.cat([blend(score(chunk).softmax(-1)) for chunk in chunks]))
-    return torch.stack(heads).view(*query.shape[:3], -1)
+        queries = (q * q.shape[-1] ** -0.5).split(QUERIES_AT_ONCE)
+        for chunk, target in zip(queries, head.split(QUERIES_AT_ONCE), strict=True):
+            weights = score(chunk)
+            target.copy_(blend(torch.softmax(weights, -1, out=weights)))
+            del weights  # So that the next chunk gets the same memory.
+    return out
 
 
 class EncoderBlock(nn.Module):
@@ -53,6 +58,13 @@ class EncoderBlock(nn.Module):
         self.contract = onednn.Linear(mlp.proj_out.weight, mlp.proj_out.bias)
 
     def forward(self, x: Tensor, **_: Any) -> Tensor:
+        if not (self.window and x.is_cpu):
+            return self._whole(x)
+        # Windows do not interact, so a band of them can go through the whole block in the cache.
+        rows = math.ceil(BAND_VALUES / x[0, 0].numel() / self.window) * self.window
+        return torch.cat([self._whole(band) for band in x.split(rows, 1)], 1)
+
+    def _whole(self, x: Tensor) -> Tensor:
         normed = self.norm1(x)
         if self.shortcut is not None:
             x = do_pool(self.shortcut(normed), self.stride)
