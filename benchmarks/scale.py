@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 from unittest.mock import patch
 
 import numpy as np
@@ -80,7 +81,10 @@ def made_up_facts(random, skill):
         "contrast": {**speeds, "foreground_fractions": per_pair(0.2), **masks},
         "tracks": {
             **counts,
-            "seed": "1", "frames_used": FRAMES, "support_count": 2048, "target_count": 2048,
+            "seed": "1",
+            "frames_used": FRAMES,
+            "support_count": 2048,
+            "target_count": 2048,
             "agreeing_points": 150_000,
             "true_positives": {str(2**power): int(count) for power, count in enumerate(hits)},
         },
@@ -128,11 +132,11 @@ def build(root, models, cases):
 
 def timed(label, root, *command):
     started = time.perf_counter()
-    process = subprocess.Popen([*WORLDATLAS, *command, "-w", root, "--json"], stdout=subprocess.PIPE)
-    process.stdout.read()
+    process = subprocess.Popen([*WORLDATLAS, *command, "-w", root, "--json"], stdout=PIPE, stderr=STDOUT)
+    output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"{label} failed")
+        sys.exit(f"{label} failed:\n{output.decode()}")
     print(f"{label:<24}{time.perf_counter() - started:8.1f} s{usage.ru_maxrss / 1024:8.0f} MB", flush=True)
 
 

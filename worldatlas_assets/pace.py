@@ -1,5 +1,6 @@
 """How long a video takes each network: measured once there are measurements, guessed before."""
 
+import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -62,16 +63,16 @@ class Pace:
         width, height, frames = self._clip
         protocol = self._recipe.protocol
         if network == "flow":
-            return frames * width * height * (2e-8 if protocol.flow.network == "dis" else 6e-7)
+            return frames * width * height * (2e-8 if protocol.flow.network == "dis" else 4.7e-7)
         if network == "masks":
-            return frames * 3.0 * (protocol.masks.image_size / 1024) ** 3.2
+            return frames * 2.8 * math.pow(protocol.masks.image_size / 1024, 3.2)
         if network == "tracks":
             queries = protocol.tracks.support_count + protocol.tracks.target_count
             return min(frames, protocol.tracks.max_frames) * (0.15 + 6e-4 * queries) + 4e-3 * queries
         phyfps = protocol.phyfps
         short = frames < phyfps.clip_length
         windows = phyfps.short_clip_windows if short else (frames - phyfps.clip_length) // phyfps.stride + 1
-        return windows * 22 * (phyfps.resolution / 216) ** 2
+        return windows * 16 * (phyfps.resolution / 216) ** 2
 
     @cached_property
     def _clip(self) -> tuple[int, int, int]:

@@ -135,7 +135,8 @@ class Planner:
         for partition, cells in by_partition(states).items():
             open_stages = stages_of(state.cell.metric for state in cells if state.needs_raw)
             retried = stages_of(state.cell.metric for state in cells if state.retry)
-            stages = [s for s in stages_of(state.cell.metric for state in cells) if not self.recipe.absent[s]]
+            stages = [s for s in stages_of(state.cell.metric for state in cells) if self._has_weights(s)]
+            open_stages = [stage for stage in open_stages if not self.recipe.absent[stage]]
             for entry in self.catalog.entries(partition):
                 runnable = [stage for stage in stages if not entry.obstacle(stage)]
                 needed += len({STAGES[stage].network for stage in runnable})
@@ -157,6 +158,10 @@ class Planner:
             return next((Path(video.path) for video in videos if isinstance(video, Prediction)), None)
 
         return Pace(self.recipe, self.root / "cache" / "pace.json", sample_video)
+
+    def _has_weights(self, stage: str) -> bool:
+        """Here or, as far as stored evidence goes, on another machine."""
+        return None not in self.recipe.weight_hashes([stage]).values()
 
     def _passing(self, stage: str, key: str) -> bool:
         outcome = self.evidence.read(stage, key, arrays=False)

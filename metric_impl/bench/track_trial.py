@@ -38,8 +38,10 @@ def tracks(network: Any, clip: Clip, protocol: Protocol, extent: Extent) -> Tria
     totals = wanted.support_count, wanted.target_count
     counts, queries = list(totals), sum(totals)
     if extent != "whole":
-        counts = [min(total, whole_chunks(CHUNK, limit)) for total, limit in zip(totals, limits, strict=True)]
-        queries = min(sum(counts), whole_chunks(LEAST_QUERIES, CPU_CHUNKS.tracker_points // frames))
+        at_once = CPU_CHUNKS.tracker_points // frames
+        queries = whole_chunks(max(LEAST_QUERIES, CPU_CHUNKS.threads * at_once), at_once)
+        counts = [min(n, whole_chunks(queries // 2, limit)) for n, limit in zip(totals, limits, strict=True)]
+        queries = min(sum(counts), queries)
 
     watched: Any = _Watched(network, queries)
     parameters = wanted.model_copy(update={"support_count": counts[0], "target_count": counts[1]})

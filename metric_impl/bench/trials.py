@@ -20,8 +20,8 @@ from metric_impl.scoring import raw_score
 
 Extent = Literal["warm-up", "slice", "whole"]
 
-# Pairs. The first four bear the first frame's cost; both counts are whole batches on a CPU.
-FLOW_PAIRS, FLOW_UNSETTLED = {"warm-up": 4, "slice": 16, "whole": None}, 4
+# Pairs. The first 16 bear the first frame's cost; so many are whole batches on a CPU.
+FLOW_PAIRS, FLOW_UNSETTLED = {"warm-up": 4, "slice": 32, "whole": None}, 16
 # Frames. The memory bank is full from frame 7.
 MASK_FRAMES, MASKS_UNSETTLED = {"warm-up": 2, "slice": 9, "whole": None}, 7
 WARM_UP_WINDOW_FRAMES = 6

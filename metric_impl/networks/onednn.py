@@ -29,6 +29,14 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return result
 
 
+def batch_product(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right` for batches of matrices."""
+    if not applies(left):
+        return left @ right
+    products = [linear(one, other.T) for one, other in zip(left, right, strict=True)]
+    return torch.stack(products) if len(products) > 1 else products[0][None]
+
+
 class Linear(nn.Module):
     """activation(x Wᵀ + bias + residual), over the last axis. GELU is the exact form."""
 

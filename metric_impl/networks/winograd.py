@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from metric_impl.networks import onednn
-from metric_impl.networks.workers import Workers
+from metric_impl.networks.combine import Matrix, combine
+from metric_impl.networks.workers import Workers, buffer
 
 Prepare = Callable[[Tensor, Tensor], object]
 """Writes a piece of the input, perhaps normalised and activated, to the second tensor."""
@@ -29,7 +30,7 @@ POINTS = {
     6: (0, 1 / 2, -1 / 2, 1, -1, 2, -2),
 }
 # The values of each frame that go through a transform along time together.
-TIME_RUN = 6144
+TIME_RUN = 24576
 
 
 class Tiling(NamedTuple):
@@ -44,9 +45,9 @@ class Tiling(NamedTuple):
 class Transform(NamedTuple):
     """outputs @ ((filters @ g) * (inputs @ d)) correlates m + 2 values d with 3 values g."""
 
-    inputs: Tensor
-    filters: Tensor
-    outputs: Tensor
+    inputs: Matrix
+    filters: Matrix
+    outputs: Matrix
 
 
 class Filters(NamedTuple):
@@ -54,6 +55,7 @@ class Filters(NamedTuple):
     """Time × rows × columns × in × out, from `arrange`."""
     bias: Tensor
     tiling: Tiling
+    relu: bool = False
 
 
 class Strip(NamedTuple):
@@ -68,11 +70,26 @@ def arrange(weight: Tensor) -> Tensor:
     return weight.permute(2, 3, 4, 1, 0).contiguous()
 
 
+class Conv(nn.Module):
+    """A 3 × 3 convolution of stride 1 on the calling thread, in place of an `onednn.Conv`."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, relu: bool, tiling: Tiling) -> None:
+        super().__init__()
+        self.filters = Filters(arrange(weight[:, :, None]), bias, tiling, relu)
+
+    def forward(self, x: Tensor) -> Tensor:
+        frames = x.permute(0, 2, 3, 1)
+        plane, out = _Plane(frames, self.filters), x.new_empty(*frames.shape[:3], len(self.filters.bias))
+        [strips] = plane.split(1, whole_frames=True)
+        plane.convolve(frames, self.filters.weight[0], self.filters.bias, out, strips, None)
+        return out.permute(0, 3, 1, 2)
+
+
 def convolve_frames(
     x: Tensor, filters: Filters, out: Tensor, workers: Workers, prepare: Prepare | None = None
 ) -> None:
     """out = the 3 × 3 convolution of each frame of prepare(x). `out` may be `x` itself."""
-    plane = _Plane(x, filters, workers)
+    plane = _Plane(x, filters)
     parts = plane.split(workers.count, whole_frames=out.data_ptr() == x.data_ptr())
     workers.map(lambda part: plane.convolve(x, filters.weight[0], filters.bias, out, part, prepare), parts)
 
@@ -81,27 +98,35 @@ def add_convolved_volume(x: Tensor, filters: Filters, workers: Workers, prepare:
     """x += the 3 × 3 × 3 convolution of prepare(x), for a filter that keeps the width."""
     frames, height, width, channels = x.shape
     tile = _tile_size(frames, filters.tiling.time)
-    spread, gather = _along_time(frames, tile)
-    planes = workers.buffer("planes", tile + 2, math.ceil(frames / tile), height, width, channels)
+    along_time, tiles = transform(tile), math.ceil(frames / tile)
+    planes = buffer("planes", tile + 2, tiles, height, width, channels)
     # Odd, so that a run's frames fall in different cache sets.
     run = TIME_RUN // channels | 1
-    pixels, transformed = x.view(frames, -1, channels), planes.view(len(spread), -1, channels)
-    runs = list(zip(pixels.split(run, dim=1), transformed.split(run, dim=1), strict=True))
-    plane = _Plane(planes[0], filters, workers)
+    runs = list(
+        zip(x.view(frames, -1, channels).split(run, 1), planes.flatten(2, 3).split(run, 2), strict=True)
+    )
+    plane = _Plane(planes[0], filters)
 
     def forward(job: tuple[Tensor, Tensor]) -> None:
         source, target = job
-        prepare(source, prepared := workers.buffer("run", *source.shape))
-        target.copy_(_product(spread, prepared))
+        padded = buffer("run", tiles * tile + 2, *source.shape[1:])
+        padded[0], padded[frames + 1 :] = 0, 0
+        prepare(source, padded[1 : frames + 1])
+        combine(along_time.inputs, padded.unfold(0, tile + 2, tile).movedim(-1, 0), target)
 
     def convolve(job: tuple[int, Sequence[Strip]]) -> None:
         point, part = job
-        weight = _product(transform(tile).filters[point : point + 1], filters.weight)[0]
+        weight = buffer("time filters", *filters.weight.shape[1:])
+        combine(
+            along_time.filters[point : point + 1], filters.weight.flatten(1, 2), weight.flatten(0, 1)[None]
+        )
         plane.convolve(planes[point], weight, None, planes[point], part, None)
 
     def backward(job: tuple[Tensor, Tensor]) -> None:
         target, source = job
-        target.add_(_product(gather, source).add_(filters.bias))
+        update = buffer("run", tiles, tile, *target.shape[1:])
+        combine(along_time.outputs, source, update.transpose(0, 1), filters.bias)
+        target.add_(update.flatten(0, 1)[:frames])
 
     parts = plane.split(math.ceil(workers.count / len(planes)), whole_frames=True)
     workers.map(forward, runs)
@@ -117,30 +142,13 @@ def transform(tile: int) -> Transform:
         return np.vstack([np.vander(POINTS[tile], terms, increasing=True), np.eye(terms)[-1]])
 
     matrices = np.linalg.inv(evaluation(tile + 2)).T, evaluation(3), evaluation(tile).T
-    return Transform(*(torch.from_numpy(matrix).float().contiguous() for matrix in matrices))
+    return Transform(*(np.ascontiguousarray(matrix, np.float32) for matrix in matrices))
 
 
 def _tile_size(length: int, largest: int) -> int:
     # Transforming the filters costs about as much as one more tile.
     tiles = [tile for tile in POINTS if tile <= largest]
     return min(tiles, key=lambda tile: (math.ceil(length / tile) + 1) * (tile + 2))
-
-
-def _along_time(frames: int, tile: int) -> tuple[Tensor, Tensor]:
-    """Every tile's transform and its inverse as two matrices, which also do the padding and cropping."""
-    inputs, _, outputs = transform(tile)
-    count = math.ceil(frames / tile)
-    spread, gather = torch.zeros(tile + 2, count, count * tile + 2), torch.zeros(count, tile, tile + 2, count)
-    for index in range(count):
-        spread[:, index, index * tile : (index + 1) * tile + 2] = inputs
-        gather[index, :, :, index] = outputs
-    return spread.flatten(0, 1)[:, 1 : frames + 1].contiguous(), gather.view(count * tile, -1)[:frames]
-
-
-def _product(matrix: Tensor, values: Tensor) -> Tensor:
-    """Multiplies along the first axis of `values`."""
-    flat = values.contiguous().view(len(values), -1)
-    return _multiply(matrix, flat).view(-1, *values.shape[1:])
 
 
 def _multiply(left: Tensor, right: Tensor) -> Tensor:
@@ -154,17 +162,16 @@ def _multiply(left: Tensor, right: Tensor) -> Tensor:
 class _Plane:
     """The two-dimensional convolution of frames shaped like `x`, strip by strip."""
 
-    def __init__(self, x: Tensor, filters: Filters, workers: Workers) -> None:
+    def __init__(self, x: Tensor, filters: Filters) -> None:
         self.frames, self.height, self.width, self.inputs = x.shape
         self.outputs = len(filters.bias)
-        self.workers = workers
+        self.relu = filters.relu
         self.tile_height = _tile_size(self.height, filters.tiling.rows)
         self.tile_width = _tile_size(self.width, filters.tiling.columns)
         self.rows, self.columns = transform(self.tile_height), transform(self.tile_width)
         self.tiles_across = math.ceil(self.width / self.tile_width)
         self.padded_width = self.tiles_across * self.tile_width + 2
         self.strips_at_once = max(1, filters.tiling.batch // self.tiles_across)
-        self.filter_transforms = [torch.kron(row[None], self.columns.filters) for row in self.rows.filters]
 
     def split(self, count: int, whole_frames: bool) -> list[Sequence[Strip]]:
         """Parts that can run side by side. In place, each would overwrite rows that its neighbour needs."""
@@ -190,34 +197,33 @@ class _Plane:
             strips = part[start : start + batch]
             # One buffer serves both when the width stays: each line is read before it is replaced.
             shape = len(strips), self.tile_height + 2, self.padded_width
-            lines = self.workers.buffer("lines", *shape, self.inputs)
-            results = (
-                lines if self.outputs == self.inputs else self.workers.buffer("results", *shape, self.outputs)
-            )
+            lines = buffer("lines", *shape, self.inputs)
+            results = lines if self.outputs == self.inputs else buffer("results", *shape, self.outputs)
             for line in lines:
-                line.copy_(_product(self.rows.inputs, next(padded_strips)))
-            for point, filter_transform in enumerate(self.filter_transforms):
-                filters = _product(filter_transform, weight.flatten(0, 1))
-                self._convolve_lines(lines[:, point], filters, results[:, point])
+                combine(self.rows.inputs, next(padded_strips)[:, None], line[:, None])
+            for point in range(self.tile_height + 2):
+                row = buffer("row filters", 1, *weight.shape[1:])
+                combine(self.rows.filters[point : point + 1], weight, row)
+                self._convolve_lines(lines[:, point], row[0], results[:, point])
             for (frame, top), result in zip(strips, results, strict=True):
-                target = out[frame, top : top + self.tile_height]
-                values = _product(self.rows.outputs, result)[: len(target), : self.width]
-                if bias is None:
-                    target.copy_(values)
-                else:
-                    torch.add(values, bias, out=target)
+                target = out[frame, top : top + self.tile_height, None]
+                outputs = self.rows.outputs[: len(target)]
+                combine(outputs, result[:, None, : self.width], target, bias, self.relu)
 
-    def _convolve_lines(self, lines: Tensor, filters: Tensor, results: Tensor) -> None:
+    def _convolve_lines(self, lines: Tensor, weight: Tensor, results: Tensor) -> None:
         """Lines × padded columns × in → lines × columns × out, by the transform along columns."""
-        tiles = lines.unfold(1, self.tile_width + 2, self.tile_width).permute(3, 0, 1, 2)
-        points = _product(self.columns.inputs, tiles).flatten(1, 2)
-        products = torch.stack([_multiply(*pair) for pair in zip(points, filters, strict=True)])
-        values = _product(self.columns.outputs, products).unflatten(1, (len(lines), -1))
-        results[:, :-2].unflatten(1, (-1, self.tile_width)).copy_(values.permute(1, 2, 0, 3))
+        tiles = lines.unfold(1, self.tile_width + 2, self.tile_width).movedim(-1, 0)
+        points = combine(self.columns.inputs, tiles, buffer("points", *tiles.shape))
+        filters = buffer("filters", len(points), 1, self.inputs, self.outputs)
+        combine(self.columns.filters, weight[:, None], filters)
+        products = [_multiply(*pair) for pair in zip(points, filters[:, 0], strict=True)]
+        combine(
+            self.columns.outputs, products, results[:, :-2].unflatten(1, (-1, self.tile_width)).movedim(2, 0)
+        )
 
     def _read(self, x: Tensor, strips: Sequence[Strip], prepare: Prepare) -> Iterator[Tensor]:
         """Each strip with its border, in one buffer. Rows that two strips share are read only once."""
-        padded = self.workers.buffer("padded", self.tile_height + 2, self.padded_width, self.inputs).zero_()
+        padded = buffer("padded", self.tile_height + 2, self.padded_width, self.inputs).zero_()
         inside = padded[:, 1 : self.width + 1]
         for index, (frame, top) in enumerate(strips):
             if top == 0:

@@ -16,34 +16,37 @@ Result = TypeVar("Result")
 MAX_WORKERS = 16
 CACHE_LINE_BYTES = 64
 
+_thread = threading.local()
+
 
 class Workers:
-    """One single-threaded worker for each of PyTorch's threads, and buffers that last as long as they do."""
+    """One single-threaded worker for each of PyTorch's threads. Buffers are freed with them."""
 
     def __init__(self) -> None:
         self._torch_threads = torch.get_num_threads()
         self.count = min(self._torch_threads, MAX_WORKERS)
         self._pool = ThreadPoolExecutor(self.count, initializer=_use_one_thread)
-        self._buffers: dict[tuple[int, str], Tensor] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
-        self._buffers.clear()
+        vars(_thread).clear()
         # The workers also changed the default for threads yet to start.
         torch.set_num_threads(self._torch_threads)
 
     def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
         return list(self._pool.map(torch.inference_mode()(work), jobs))
 
-    def buffer(self, name: str, *shape: int) -> Tensor:
-        """The calling thread's float32 buffer of this name, holding whatever was left in it."""
-        key, size = (threading.get_ident(), name), math.prod(shape)
-        if key not in self._buffers or len(self._buffers[key]) < size:
-            self._buffers[key] = _allocate(size)
-        return self._buffers[key][:size].view(shape)
+
+def buffer(name: str, *shape: int) -> Tensor:
+    """The calling thread's float32 buffer of this name, holding whatever was left in it."""
+    buffers: dict[str, Tensor] = vars(_thread)
+    size = math.prod(shape)
+    if name not in buffers or buffers[name].numel() < size:
+        buffers[name] = _allocate(size)
+    return buffers[name][:size].view(shape)
 
 
 def _allocate(size: int) -> Tensor:

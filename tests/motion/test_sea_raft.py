@@ -22,6 +22,11 @@ def network():
 
 
 @pytest.fixture(scope="module")
+def plain():
+    return SeaRaft(generate("sea_raft"), PARAMETERS, "cpu", plain=True)
+
+
+@pytest.fixture(scope="module")
 def images():
     return list(255 * torch.rand(6, 3, 57, 66, generator=torch.Generator().manual_seed(0)))
 
@@ -66,12 +71,12 @@ def test_selftest_passes_every_recorded_case():
     assert {check.case for check in results} == {*CASES, *recorded["metric"], *recorded["accuracy_flow"]}
 
 
-@pytest.mark.parametrize("fused", [True, False], ids=["onednn", "plain"])
+@pytest.mark.parametrize("fused", [True, False], ids=["winograd", "plain"])
 @pytest.mark.parametrize("name", CASES)
-def test_every_recorded_activation(monkeypatch, network, name, fused):
+def test_every_recorded_activation(monkeypatch, network, plain, name, fused):
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", fused)
     case = CASES[name]
-    actual = trace(network, cropped_pair(case, "cpu"))
+    actual = trace(network if fused else plain, cropped_pair(case, "cpu"))
     for key, expected in np.load(FOLDER / case["file"]).items():
         assert list(actual[key].shape) == case["arrays"][key]["shape"], key
         sampled = actual[key][tuple(slice(None, None, step) for step in case["arrays"][key]["step"])]
@@ -80,21 +85,22 @@ def test_every_recorded_activation(monkeypatch, network, name, fused):
 
 
 @pytest.mark.parametrize(("divisor", "encoded"), [(1, [1, 4, 1]), (2, [1, 2, 2, 1]), (64, [1] * 6)])
-def test_batches_encode_each_frame_once_and_change_nothing(monkeypatch, network, images, divisor, encoded):
+def test_batches_encode_each_frame_once_and_change_nothing(
+    monkeypatch, network, plain, images, divisor, encoded
+):
     expected = [next(network.flows(images[t : t + 2])) for t in range(5)]
     monkeypatch.setattr(stream, "MAX_BATCH", 4)
-    monkeypatch.setattr(network, "batch_bytes", stream.GPU_BATCH_BYTES)
-    monkeypatch.setattr(network, "batch_divisor", divisor)
-    batches = []
-    with network.model.features.register_forward_hook(lambda _, __, output: batches.append(len(output))):
-        torch.testing.assert_close(list(network.flows(images)), expected, atol=FIELD_TOLERANCE, rtol=0)
-    assert batches == encoded
+    batches = {network: [], plain: []}
+    for each, seen in batches.items():
+        monkeypatch.setattr(each, "batch_divisor", divisor)
+        with each.model.features.register_forward_hook(lambda _, __, out, seen=seen: seen.append(len(out))):
+            torch.testing.assert_close(list(each.flows(images)), expected, atol=FIELD_TOLERANCE, rtol=0)
+    assert batches[plain] == encoded
+    assert sum(batches[network]) == len(images)
 
 
-def test_gpu_batches_shrink_as_frames_grow(monkeypatch, network):
-    assert network.pairs_per_batch(240, 416) == 1
-    monkeypatch.setattr(network, "batch_bytes", stream.GPU_BATCH_BYTES)
-    assert [network.pairs_per_batch(*size) for size in [(240, 416), (540, 960), (2048, 2048)]] == [16, 8, 1]
+def test_gpu_batches_shrink_as_frames_grow(plain):
+    assert [plain.pairs_per_batch(*size) for size in [(240, 416), (540, 960), (2048, 2048)]] == [16, 8, 1]
 
 
 def test_interleaved_passes_share_no_state(network, images):
@@ -105,12 +111,12 @@ def test_interleaved_passes_share_no_state(network, images):
     assert not torch.is_inference_mode_enabled()
 
 
-def test_the_gpu_path_survives_autocast(monkeypatch, network):
+def test_the_gpu_path_survives_autocast(monkeypatch, plain):
     monkeypatch.setattr(onednn, "applies", lambda _: False)
     case = CASES["net_small"]
     with torch.autocast("cpu", torch.float16), monkeypatch.context() as patch:
         patch.setattr(stream, "inference", lambda *_: torch.inference_mode())
-        (flow,) = network.flows(cropped_pair(case, "cpu"))
+        (flow,) = plain.flows(cropped_pair(case, "cpu"))
     assert flow.dtype == torch.float32
     assert FIELD_TOLERANCE < largest_error(flow, np.load(FOLDER / case["file"])["flow"]) < 0.1
 

@@ -3,8 +3,8 @@ import pytest
 
 from metric_impl.evidence.phyfps import analysis_frames
 from metric_impl.inputs.video import open_video
+from metric_impl.networks import workers
 from metric_impl.networks.chronometer import Chronometer
-from metric_impl.networks.workers import Workers
 from metric_impl.selftest import phyfps as selftest
 from metric_impl.selftest.check import RECORDED as PACKAGED
 from metric_impl.weights.containers import read_tensors
@@ -83,15 +83,16 @@ def test_batches_fit_the_card_and_shrink_to_one(fast, plain, monkeypatch):
 
 
 def test_later_windows_reuse_the_buffers_and_are_not_affected_by_them(fast, monkeypatch):
-    used, buffer = set(), Workers.buffer
+    used, buffer = set(), workers.buffer
 
-    def watched(workers, name, *shape):
-        result = buffer(workers, name, *shape)
+    def watched(name, *shape):
+        result = buffer(name, *shape)
         if name in ("branch", "planes"):
             used.add(result.data_ptr())
         return result
 
-    monkeypatch.setattr(Workers, "buffer", watched)
+    for module in ("winograd", "chronometer.cpu_layers"):
+        monkeypatch.setattr(f"metric_impl.networks.{module}.buffer", watched)
     values = fast.log_fps(TINY[[0, 1, 0]])
     first = next(values)
     used.clear()

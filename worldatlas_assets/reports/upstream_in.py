@@ -114,7 +114,7 @@ def _cells(
                     raise SettingsError(f"{path}, line {number}, {written}: {explain(error)}") from error
     if not found:
         raise SettingsError(f"{path} has none of the metrics {', '.join(METRICS)}.")
-    cells = {}
+    cells: dict[tuple[str, str], dict[str, RawScore]] = {}
     for (suite, metric), reported in found.items():
         # Upstream averages diagnostic values apart, so they count only where there are no others.
         only_diagnostic = all(

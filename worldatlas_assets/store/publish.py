@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -21,7 +22,7 @@ from worldatlas_assets.store.records import StoredRecord
 from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric
 
 # Older DuckDB clients can read this storage version, at no cost in size.
-BUILD = {
+BUILD: dict[str, Any] = {
     "storage_compatibility_version": "v1.0.0",
     "autoinstall_known_extensions": False,
     "memory_limit": "1GB",
@@ -109,7 +110,7 @@ def _build_and_swap(publication: Publication) -> None:
     if publication.current.cells:
         planner.revisions.save(publication.current)
     with replacing(database) as temporary:
-        with closing(duckdb.connect(temporary, config={**BUILD})) as connection:
+        with closing(duckdb.connect(temporary, config=BUILD)) as connection:
             connection.execute("SET enable_progress_bar = false")
             tables.fill(connection, planner, publication.current, publication.past)
             add_rankings(connection)

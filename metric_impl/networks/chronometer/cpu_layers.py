@@ -11,14 +11,14 @@ from torch.nn import functional as F
 from metric_impl.networks import winograd
 from metric_impl.networks.chronometer.layers import Layers
 from metric_impl.networks.winograd import Filters, Prepare, Tiling
-from metric_impl.networks.workers import Workers
+from metric_impl.networks.workers import Workers, buffer
 
 # By input width. Larger tiles save products and lose accuracy; larger batches spread the cost of a
 # call and of its filters' transform, and leave the cache.
 TILINGS = {
-    128: Tiling(time=6, rows=6, columns=6, batch=288),
-    256: Tiling(time=6, rows=6, columns=6, batch=180),
-    512: Tiling(time=6, rows=6, columns=6, batch=256),
+    128: Tiling(time=6, rows=6, columns=6, batch=432),
+    256: Tiling(time=6, rows=6, columns=6, batch=270),
+    512: Tiling(time=6, rows=6, columns=6, batch=405),
 }
 # The values whose moments are taken in float32 at once.
 MOMENT_RUN = 2**17
@@ -47,7 +47,7 @@ class CpuLayers(Layers):
     def spatial(self, norm: str, name: str, x: Tensor) -> Tensor:
         (window,) = x
         filters = self._filters(name, x)
-        out = self.workers.buffer("branch", *window.shape[:-1], len(filters.bias))
+        out = buffer("branch", *window.shape[:-1], len(filters.bias))
         winograd.convolve_frames(window, filters, out, self.workers, self._activation(norm, x))
         return out[None]
 

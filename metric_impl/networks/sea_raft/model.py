@@ -42,7 +42,6 @@ class Weights:
 
 
 def conv(weight: Tensor, bias: Tensor, activation: onednn.Activation = "none", stride: int = 1) -> nn.Module:
-    """Makes every dense convolution. Those of 3×3 with stride 1 hold most of the arithmetic."""
     return onednn.Conv(weight, bias, activation, stride=stride)
 
 
@@ -84,7 +83,7 @@ class Correlation:
         for level in range(LEVELS):
             second = F.avg_pool2d(second, 2) if level else second
             keys = second.flatten(2)
-            volume = onednn.linear(queries, keys[0].T) if len(keys) == 1 else queries @ keys
+            volume = onednn.batch_product(queries, keys)
             self.volumes.append(volume.float().view(-1, 1, *second.shape[2:]))
         columns, rows = (torch.arange(length, device=first.device) for length in (width, height))
         self.cells = _xy(columns, rows, indexing="xy")

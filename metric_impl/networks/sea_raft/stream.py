@@ -3,38 +3,56 @@
 import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import cast
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
+from metric_impl.networks import onednn
 from metric_impl.networks.precision import inference
 from metric_impl.networks.sea_raft.model import CELL, Model
+from metric_impl.networks.workers import Workers
 from metric_impl.parameters import FlowParameters
 from metric_impl.weights.tensors import Tensors
 
 # A quarter of a 24 GB card, which also holds the other networks.
 GPU_BATCH_BYTES = 6 * 2**30
+CPU_BATCH_BYTES = 3 * 2**30
 MAX_BATCH = 16
+# Enough for Winograd's many small calls to pay.
+CELLS_PER_CORE = 6400
+# Narrower layers have too few products to save.
+MIN_WINOGRAD_CHANNELS = 100
 
 
 class SeaRaft:
     # Anything smaller leaves the coarsest correlation level empty.
     min_side = 57
 
-    def __init__(self, tensors: Tensors, parameters: FlowParameters, device: str) -> None:
+    def __init__(
+        self, tensors: Tensors, parameters: FlowParameters, device: str, plain: bool = False
+    ) -> None:
+        """`plain` runs on a CPU what would run on a GPU."""
         self.parameters = parameters
         self.device = device
         self.batch_divisor = 1
         self.model = Model(tensors).to(device)
-        # Batches gain nothing on a CPU.
-        self.batch_bytes = 0 if torch.device(device).type == "cpu" else GPU_BATCH_BYTES
+        self._plain = plain or device != "cpu"
+        if not self._plain:
+            _use_winograd(self.model)
 
     def pairs_per_batch(self, height: int, width: int) -> int:
         cells = math.ceil(height / CELL) * math.ceil(width / CELL)
         # In float32: the correlation pyramid, a temporary copy, and the encoders' largest activations.
         bytes_per_pair = 4 * (2 * cells**2 + 8192 * cells)
-        return max(1, min(MAX_BATCH, self.batch_bytes // bytes_per_pair) // self.batch_divisor)
+        if self._plain:
+            fitting = min(MAX_BATCH, GPU_BATCH_BYTES // bytes_per_pair)
+        else:
+            wanted = torch.get_num_threads() * max(1, CELLS_PER_CORE // cells)
+            # A power of two, so that the benchmark's slices are whole batches.
+            fitting = 2 ** int(math.log2(max(1, min(MAX_BATCH, CPU_BATCH_BYTES // bytes_per_pair, wanted))))
+        return max(1, fitting // self.batch_divisor)
 
     def flows(self, images: Iterable[Tensor]) -> Iterator[Tensor]:
         images = iter(images)
@@ -44,19 +62,46 @@ class SeaRaft:
         rows, columns = -height % CELL, -width % CELL
         top, left = rows // 2, columns // 2
 
-        def encode(batch: list[Tensor]) -> tuple[Tensor, Tensor]:
-            padded = F.pad(
-                2 * (torch.stack(batch) / 255) - 1, (left, columns - left, top, rows - top), "replicate"
-            )
-            return padded, self.model.features(padded)
+        def prepared(batch: list[Tensor]) -> Tensor:
+            padding = (left, columns - left, top, rows - top)
+            return F.pad(2 * (torch.stack(batch) / 255) - 1, padding, "replicate")
 
-        with inference(self.parameters, self.device, torch.float16):
-            encoded = encode([first])
-        while batch := list(islice(images, self.pairs_per_batch(height, width))):
-            with inference(self.parameters, self.device, torch.float16):
-                padded, features = (
-                    torch.cat([old[-1:], new]) for old, new in zip(encoded, encode(batch), strict=True)
+        with Workers() as workers:
+
+            def run(network: nn.Module, *inputs: Tensor, overlap: int = 0) -> Tensor:
+                """On a CPU each core takes its share of the frames or pairs through the whole network."""
+                if self._plain:
+                    return cast(Tensor, network(*inputs))
+                count = len(inputs[0]) - overlap
+                share = math.ceil(count / workers.count)
+                shares = (
+                    [x[start : start + share + overlap] for x in inputs] for start in range(0, count, share)
                 )
-                fields = self.model(padded, features)
-            encoded = padded, features
-            yield from fields[:, :, top : top + height, left : left + width]
+                return torch.cat(workers.map(lambda share: network(*share), shares))
+
+            with inference(self.parameters, self.device, torch.float16):
+                padded = prepared([first])
+                features = run(self.model.features, padded)
+            while batch := list(islice(images, self.pairs_per_batch(height, width))):
+                with inference(self.parameters, self.device, torch.float16):
+                    padded = torch.cat([padded[-1:], prepared(batch)])
+                    features = torch.cat([features[-1:], run(self.model.features, padded[1:])])
+                    fields = run(self.model, padded, features, overlap=1)
+                yield from fields[:, :, top : top + height, left : left + width]
+
+
+def _use_winograd(model: Model) -> None:
+    from metric_impl.networks import winograd
+
+    tiling = winograd.Tiling(time=1, rows=6, columns=6, batch=720)
+    for parent in list(model.modules()):
+        for name, layer in parent.named_children():
+            if (
+                isinstance(layer, onednn.Conv)
+                and (layer.weight.shape[2:], layer.stride) == ((3, 3), (1, 1))
+                and min(layer.weight.shape[:2]) >= MIN_WINOGRAD_CHANNELS
+            ):
+                assert layer.bias is not None
+                setattr(
+                    parent, name, winograd.Conv(layer.weight, layer.bias, layer.activation == "relu", tiling)
+                )

@@ -1,7 +1,10 @@
 """BootsTAPIR and TRAJAN's track autoencoder, for inference, in plain JAX."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
@@ -11,7 +14,7 @@ from numpy.typing import NDArray
 from metric_impl.networks.interfaces import Floats, Mask
 from metric_impl.networks.track_visibility import neither_is_likely
 from metric_impl.networks.trajan import autoencoder, tracker
-from metric_impl.networks.trajan.batching import CPU_CHUNKS, GPU_CHUNKS, chunks, in_chunks, padded
+from metric_impl.networks.trajan.batching import CPU_CHUNKS, GPU_CHUNKS, chunks, padded
 from metric_impl.networks.trajan.device import claim_device
 from metric_impl.networks.trajan.features import Pyramid, feature_pyramid
 from metric_impl.networks.trajan.layers import nest
@@ -58,14 +61,12 @@ class Trajan:
             return state[..., :4].swapaxes(0, 1)
 
         limit = self.sizes.tracker_points // (len(real) * self.batch_divisor)
-        with self._products():
-            return in_chunks(final_state, limit, queries_tyx)[:, :frame_count]
+        return self._in_chunks(final_state, limit, queries_tyx)[:, :frame_count]
 
     def track_tokens(self, support: Floats, visible: Mask) -> Floats:
         support, visible = (padded(array, self.sizes.frame_bucket, axis=1) for array in (support, visible))
         limit = self.sizes.encoder_points // (support.shape[1] * self.batch_divisor)
-        with self._products():
-            return in_chunks(partial(autoencoder.track_tokens, self.autoencoder), limit, support, visible)
+        return self._in_chunks(partial(autoencoder.track_tokens, self.autoencoder), limit, support, visible)
 
     def encode(self, support: Floats, visible: Mask) -> Floats:
         """The latents (128, 64), before they are quantised."""
@@ -76,8 +77,19 @@ class Trajan:
         """(Q, 150, 4): x and y in unit coordinates, and two logits."""
         with self._products():
             memories = autoencoder.memories(self.autoencoder, latents)
-            read_out = partial(autoencoder.read_out, self.autoencoder, memories)
-            return in_chunks(read_out, self.sizes.decoder_queries // self.batch_divisor, queries_txy)
+        read_out = partial(autoencoder.read_out, self.autoencoder, memories)
+        return self._in_chunks(read_out, self.sizes.decoder_queries // self.batch_divisor, queries_txy)
+
+    def _in_chunks(self, function: Callable[..., Array], limit: int, *arrays: NDArray[Any]) -> Floats:
+        """`function(*arrays)`, whose rows do not interact, computed at most `limit` rows at a time."""
+
+        def run(*part: NDArray[Any]) -> Floats:
+            with self._products():  # The setting belongs to the thread.
+                return np.asarray(function(*part))
+
+        with ThreadPoolExecutor(self.sizes.threads) as pool:
+            results = list(pool.map(run, *(chunks(array, limit) for array in arrays)))
+        return np.concatenate(results)[: len(arrays[0])]
 
     def _products(self) -> AbstractContextManager[object]:
         """JAX's default is float32 on a CPU, and TF32 on a GPU that has it."""

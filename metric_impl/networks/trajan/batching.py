@@ -1,12 +1,11 @@
 """How much work goes into one compiled call. No size here changes a result beyond rounding."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
 import numpy as np
-from jax import Array
 from numpy.typing import NDArray
 
 
@@ -22,16 +21,19 @@ class ChunkSizes:
     encoder_points: int
     """Support tracks × frames."""
     decoder_queries: int
+    threads: int
+    """Chunks in flight. On a CPU, one's serial steps then overlap with another's products."""
 
 
 # A CPU wants activations that stay in its cache, and compiles a new length sooner than it computes padding.
 CPU_CHUNKS = ChunkSizes(
     frame_bucket=1,
     feature_frames=1,
-    tracker_points=768,
+    tracker_points=1024,
     tracker_frames=1,
     encoder_points=1024,
     decoder_queries=8,
+    threads=2,
 )
 GPU_CHUNKS = ChunkSizes(
     frame_bucket=8,
@@ -40,6 +42,7 @@ GPU_CHUNKS = ChunkSizes(
     tracker_frames=152,
     encoder_points=65536,
     decoder_queries=512,
+    threads=1,
 )
 
 
@@ -54,9 +57,3 @@ def chunks(array: NDArray[Any], limit: int) -> Iterator[NDArray[Any]]:
     """As few parts as `limit` allows, padded as little as gives them all one shape."""
     size = ceil(len(array) / ceil(len(array) / max(limit, 1)))
     return (padded(array[start : start + size], size) for start in range(0, len(array), size))
-
-
-def in_chunks(function: Callable[..., Array], limit: int, *arrays: NDArray[Any]) -> NDArray[np.float32]:
-    """`function(*arrays)`, whose rows do not interact, computed at most `limit` rows at a time."""
-    parts = zip(*(chunks(array, limit) for array in arrays), strict=True)
-    return np.concatenate([np.asarray(function(*part)) for part in parts])[: len(arrays[0])]

@@ -1,0 +1,26 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from metric_impl.networks.combine import combine
+
+
+@given(st.tuples(*[st.integers(1, 4)] * 3, st.integers(1, 70)), st.booleans(), st.booleans())
+def test_it_agrees_with_a_product_and_writes_nowhere_else(sizes, relu, listed):
+    rows, *shape = sizes
+    torch.manual_seed(0)
+    matrix, bias = torch.randn(rows, 3), torch.randn(shape[2])
+    sources = torch.randn(shape[1], 6, shape[0], shape[2] + 1).permute(1, 2, 0, 3)[::2, ..., 1:]
+    sources[0, 0, 0, 0] = torch.nan
+    whole = torch.zeros(rows, *shape[:2], shape[2] + 2)
+    combine(matrix.numpy(), list(sources) if listed else sources, whole[..., 1:-1], bias, relu)
+    expected = torch.einsum("ik,kabc->iabc", matrix, sources) + bias
+    torch.testing.assert_close(whole[..., 1:-1], expected.relu() if relu else expected, equal_nan=True)
+    assert not whole[..., [0, -1]].any()
+
+
+@pytest.mark.parametrize("targets", [torch.zeros(2, 1, 1, 5), torch.zeros(2, 1, 1, 4).half()])
+def test_it_refuses_targets_that_it_would_overrun(targets):
+    with pytest.raises(AssertionError):
+        combine(torch.ones(2, 3).numpy(), torch.ones(3, 1, 1, 4), targets)
