@@ -33,9 +33,13 @@ def test_the_lineage_is_the_true_one(six):
         return {key.to_user_string() for key in graph.get(dg.AssetKey.from_user_string(name)).parent_keys}
 
     assert parents("evidence/contrast") == {"videos", "evidence/masks"}
-    assert parents("raw/motion_magnitude") == {"evidence/flow"}
-    assert parents("raw/physical_fps_error") == parents("raw/physical_fps_pct_error") == {"evidence/phyfps"}
-    assert parents("calibrated/trajan") == {"raw/trajan"}
+    assert parents("raw/motion_magnitude_raw") == {"evidence/flow"}
+    assert (
+        parents("raw/physical_fps_error_raw")
+        == parents("raw/physical_fps_pct_error_raw")
+        == {"evidence/phyfps"}
+    )
+    assert parents("calibrated/trajan") == {"raw/trajan_raw"}
     assert len(parents("results")) == 6
     assert all(node.description for node in graph.asset_nodes)
 

@@ -26,10 +26,11 @@ Result = dg.MaterializeResult[None]
 
 
 def key(layer: str, name: str) -> dg.AssetKey:
-    return dg.AssetKey([layer, name])
+    # The lineage graph shows only the last part.
+    return dg.AssetKey([layer, f"{name}_raw" if layer == "raw" else name])
 
 
-@dg.asset(key=VIDEOS, partitions_def=MODEL_BY_SUITE, group_name="inputs", code_version="1")
+@dg.asset(key=VIDEOS, partitions_def=MODEL_BY_SUITE, code_version="1")
 def videos(context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]) -> Result:
     """One model's videos for one suite, matched to the cases and their masks, and hashed."""
     catalog, partition = pipeline.planner.catalog, from_key(context.partition_key)
@@ -59,7 +60,6 @@ def evidence_assets(recipe: Recipe, video_pass: str, stages: Sequence[str]) -> d
             code_version=recipe.stage_fingerprints[stage],
             metadata={"decided_by": recipe.stage_deciders(stage)},
             partitions_def=MODEL_BY_SUITE,
-            group_name="evidence",
             skippable=True,
         )
         for stage in stages
@@ -101,7 +101,6 @@ def raw_asset(recipe: Recipe, metric: str) -> dg.AssetsDefinition:
         code_version=recipe.raw_fingerprints[metric],
         check_specs=checks.raw_specs(key("raw", metric)),
         partitions_def=MODEL_BY_SUITE,
-        group_name="raw",
         kinds={"parquet"},
     )
     def raw(context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]) -> Iterator[Result]:
@@ -123,7 +122,6 @@ def calibrated_asset(recipe: Recipe, metric: str) -> dg.AssetsDefinition:
         metadata={"calibration": recipe.protocol.metrics[metric].calibration.model_dump()},
         partitions_def=MODEL_BY_SUITE,
         backfill_policy=dg.BackfillPolicy.single_run(),
-        group_name="calibrated",
         kinds={"parquet"},
     )
     def calibrated(context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]) -> Result:

@@ -37,7 +37,6 @@ def published_assets(metrics: Sequence[str]) -> dg.AssetsDefinition:
             description=description,
             automation_condition=on_new_scores,
             code_version="1",
-            group_name="published",
             kinds={"duckdb"},
         )
         for asset, description in descriptions.items()
@@ -92,7 +91,6 @@ def plan_metadata(planner: Planner, states: Sequence[CellState]) -> dict[str, An
 @dg.asset(
     key=PLAN,
     deps=[VIDEOS],
-    group_name="inputs",
     check_specs=[dg.AssetCheckSpec(ALL_CURRENT, asset=PLAN, description="A run would have nothing to do.")],
 )
 def plan(pipeline: dg.ResourceParam[Pipeline]) -> Iterator[Result]:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from metric_impl.errors import CannotRun
@@ -34,17 +35,15 @@ def serve(root: Path, port: int) -> None:
     environment = {**os.environ, "DAGSTER_HOME": str(home(root)), WORKSPACE_VARIABLE: str(root)}
     common = ["-w", "workspace.yaml", "--log-level", "warning", "--code-server-log-level", "warning"]
     commands = {
-        "webserver": ["dagster_webserver", "--host", "127.0.0.1", "--port", str(port)],
-        "daemon": ["dagster.daemon", "run"],
+        "webserver": [*_script("dagster-webserver"), "--host", "127.0.0.1", "--port", str(port)],
+        "daemon": [*_script("dagster-daemon"), "run"],
     }
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     servers: dict[str, subprocess.Popen[bytes]] = {}
     with lock_file(root, "ui"):
         try:
             for name, command in commands.items():
-                servers[name] = subprocess.Popen(
-                    [sys.executable, "-m", *command, *common], cwd=home(root), env=environment
-                )
+                servers[name] = subprocess.Popen([*command, *common], cwd=home(root), env=environment)
             while not (stopped := [name for name, server in servers.items() if server.poll() is not None]):
                 time.sleep(0.5)
             raise CannotRun(f"Dagster's {stopped[0]} stopped; its message is above.")
@@ -55,3 +54,9 @@ def serve(root: Path, port: int) -> None:
                 server.terminate()
             for server in servers.values():
                 server.wait()
+
+
+def _script(name: str) -> list[str]:
+    """A dependency's command, which tools like pipx do not put on the PATH."""
+    [script] = entry_points(group="console_scripts", name=name)
+    return [sys.executable, "-c", f"from {script.module} import {script.attr} as main; main()"]
