@@ -11,8 +11,9 @@ class Parameters(BaseModel):
 
 class NetworkParameters(Parameters):
     engine: Literal["worldatlas", "reference"] = "worldatlas"
-    # "reference" is what the network's authors use on the same device: float32 on a CPU; on a GPU
-    # float16 (flow), bfloat16 (masks) or TF32 (tracks, PhyFPS). "float32" also turns TF32 off.
+    # "reference" has as many mantissa bits as the network's authors use on the same device: float32 on a
+    # CPU; on a GPU float16 (flow), bfloat16 (masks), or TF32 and float16 (tracks, PhyFPS).
+    # "float32" also turns TF32 off.
     precision: Literal["reference", "float32"] = "reference"
 
 

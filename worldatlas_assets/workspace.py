@@ -66,6 +66,8 @@ class Workspace:
     def open(cls, root: Path) -> "Workspace":
         path = root / SETTINGS_FILE
         values = read_toml(path)
+        if not values:
+            raise SettingsError(f"{path} is empty. Restore it, or delete it and run `worldatlas init` again.")
         try:
             return cls._from(root, values)
         except SettingsError as error:

@@ -21,6 +21,7 @@ from metric_impl.evidence.flow import (
 )
 from metric_impl.evidence.lockstep import Consumer, Lockstep
 from metric_impl.evidence.pictures import MaskSequence, picture_shape, speeds_to_bytes
+from metric_impl.evidence.read_ahead import read_ahead
 from metric_impl.evidence.record import Evidence, Facts
 from metric_impl.inputs.masks import Prompts
 from metric_impl.inputs.video import Video
@@ -50,7 +51,8 @@ def measure_motion(
         return dict.fromkeys(wanted, Failed("too_few_frames", message))
 
     lockstep = Lockstep()
-    frames = lockstep.share(video.frames())
+    network = flow_network or tracker
+    frames = lockstep.share(read_ahead(video.frames(), network.device if network else "cpu"))
     source = Size(video.width, video.height)
 
     @cache

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from metric_impl.errors import Failed
+from metric_impl.evidence.read_ahead import read_ahead
 from metric_impl.evidence.record import Evidence
 from metric_impl.inputs.video import Video
 from metric_impl.networks.interfaces import Frame, PhyFpsNetwork
@@ -20,7 +21,8 @@ MAX_LOG_FPS = math.log(np.finfo(np.float32).max)
 def measure_phyfps(video: Video, parameters: PhyFpsParameters, network: PhyFpsNetwork) -> Evidence:
     if video.frame_count < 2:
         raise Failed("too_few_frames", f"{video.path} has one frame, and PhyFPS needs at least two.")
-    windows = sliding_windows(analysis_frames(video, parameters), parameters.clip_length, parameters.stride)
+    frames = read_ahead(analysis_frames(video, parameters), network.device)
+    windows = sliding_windows(frames, parameters.clip_length, parameters.stride)
     log_fps = []
     for value in network.log_fps(windows):
         if not math.isfinite(value) or value > MAX_LOG_FPS:

@@ -29,7 +29,7 @@ class CountingVideo:
 
 
 def network(estimate):
-    return SimpleNamespace(log_fps=lambda windows: map(estimate, windows))
+    return SimpleNamespace(device="cpu", log_fps=lambda windows: map(estimate, windows))
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)

@@ -98,3 +98,14 @@ def test_later_windows_reuse_the_buffers_and_are_not_affected_by_them(fast, monk
     used.clear()
     assert list(values)[-1] == first
     assert len(used) == 2
+
+
+def test_the_gpus_half_precision_stays_close_and_survives_an_overflow(plain, monkeypatch):
+    exact = list(plain.log_fps(TINY[:1]))
+    monkeypatch.setattr(plain, "half", True)
+    assert 0 < abs(next(plain.log_fps(TINY[:1])) - exact[0]) < 0.03
+    name = "vae.encoder.down.0.block.0.conv1.bias"
+    monkeypatch.setitem(plain._layers.weights, name, plain._layers.weights[name] * 1e7)
+    redone = list(plain.log_fps(TINY[:1]))
+    monkeypatch.setattr(plain, "half", False)
+    assert redone == list(plain.log_fps(TINY[:1]))

@@ -240,6 +240,7 @@ def test_any_name_survives_as_a_partition_key(model, suite):
         (lambda text: text.replace("protocol =", "protocl ="), "Did you mean 'protocol'"),
         (lambda text: text + '\ndevice = "cpu"', "Move it above the [overrides] line"),
         (lambda text: text + "\nflow.max_side = ", "worldatlas.toml: Invalid value"),
+        (lambda text: "", "worldatlas.toml is empty"),
         (lambda text: text.replace("format = 1", "format = 2"), "newer WorldAtlas"),
         (lambda text: 'models.slow.geometry = "centre_crop"\n' + text, "Did you mean 'resize_center_crop'"),
         (lambda text: 'models.slo.geometry = "resize"\n' + text, "Did you mean 'slow'"),

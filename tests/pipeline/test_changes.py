@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 
@@ -117,6 +118,8 @@ def test_an_unmounted_predictions_folder_wipes_nothing(scored):
     before = scored.scores()
     (scored.root / "predictions").rename(scored.root / "away")
     assert scored.cli("run").exit_code == 1
+    (scored.root / "predictions").mkdir()
+    assert scored.cli("run").exit_code == 1
     assert scored.scores() == before
 
 
@@ -165,3 +168,18 @@ def test_unused_evidence_is_deleted_only_on_request(scored):
     scored.override(MAGNITUDE_ONLY, "flow.max_side = 180", RECALIBRATED)
     assert scored.run() == (0, 4)
     assert scored.query("SELECT count(*) FROM score_history") == [(12,)]
+
+
+def test_a_workspace_of_format_1_opens_whole_and_is_still_current(tmp_path):
+    """Never make this archive again: it stands for what users have stored."""
+    shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), tmp_path)
+    bench = Bench(tmp_path)
+    history = "SELECT * FROM score_history ORDER BY ALL"
+    published = bench.query(history)
+    assert len(published) == 12
+    assert bench.run() == (0, 4)
+    assert bench.query(history) == published
+    bench.override(MAGNITUDE_ONLY, "motion_magnitude.calibration.mean = 7.0")
+    shutil.rmtree(tmp_path / "store" / "receipts")
+    assert bench.run() == (0, 4)
+    assert bench.query("FROM notes") == [("mine",)]

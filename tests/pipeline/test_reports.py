@@ -14,6 +14,7 @@ from metric_impl.errors import Failed
 from metric_impl.files import sha256
 from metric_impl.inputs.encode import write_h264
 from tests.pipeline.suites import REDUCED, SUITE, Bench, scene
+from tests.rankings.test_sql import EXAMPLES
 from worldatlas_app.previews import input_picture
 from worldatlas_assets.pairs import widest_gaps
 
@@ -39,6 +40,11 @@ def test_sql_refuses_all_but_one_valid_query(scored, query, monkeypatch):
     assert scored.cli("sql", query).exit_code == 2
     assert len(scored.scores()) == 4
     assert not (scored.root / "out.csv").exists()
+
+
+@pytest.mark.parametrize("form", [[], ["--json"], ["--csv"]])
+def test_sql_runs_the_manuals_examples(scored_original, form):
+    assert [query for query in EXAMPLES if scored_original.cli("sql", query, *form).exit_code] == []
 
 
 @given(st.lists(st.lists(st.tuples(st.integers(0, 9), st.booleans()), min_size=1, max_size=5), max_size=6))

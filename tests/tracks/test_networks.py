@@ -144,3 +144,10 @@ def test_lengths_in_one_bucket_share_compiled_code(bucketed, frames, caplog):
 
     assert compilations(2) > 0
     assert compilations(3) == 0
+
+
+def test_the_gpus_half_precision_moves_tracks_by_a_fraction_of_a_pixel(network, pyramid, frames):
+    halved = copy.copy(network)
+    halved.half = True
+    error = np.abs(halved.follow(pyramid, len(frames), QUERIES) - TAPIR["states"][-1])[..., :2].max()
+    assert TAPIR_TOLERANCE["states_xy"] / 4 < error < 0.02

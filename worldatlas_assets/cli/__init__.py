@@ -1,7 +1,9 @@
 """The `worldatlas` command. Each command imports what is heavy only when it runs."""
 
 import importlib
+import io
 import logging
+import sys
 from typing import Any
 
 import typer
@@ -55,6 +57,8 @@ for panel, names in COMMANDS.items():
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.StreamHandler()
     for package in ("metric_impl", "worldatlas_assets"):
         logging.getLogger(package).addHandler(log)

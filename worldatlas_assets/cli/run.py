@@ -54,6 +54,9 @@ def run(
     started = time.monotonic()
     planner = Planner(workspace_root(workspace))
     cells = planner.cells(model or (), suite or (), metric or ())
+    # An empty folder may be a disk that is not mounted, so the published scores stay.
+    if not cells:
+        raise CannotRun("There is no model folder, or no case to which these metrics apply.")
     with Pipeline(planner, device and check_device(device), workers, scheduler) as pipeline:
         if retry_failed:
             pipeline.reopen_failures(cells)
@@ -76,9 +79,7 @@ def run(
     notes.print(f"Computed {computed:,}, reused {reused:,}, in {seconds:.0f} s. Rows: {tally or 'none'}.")
     _explain_gaps(planner.root, cells)
     if not counts["scored"]:
-        raise CannotRun(
-            "Nothing was scored." if cells else "There is no model, or no case to which a metric applies."
-        )
+        raise CannotRun("Nothing was scored.")
 
 
 def _explain_gaps(root: Path, cells: Sequence[tuple[str, str, str]]) -> None:

@@ -1,5 +1,6 @@
 import json
 import sys
+from decimal import Decimal
 from typing import Annotated
 
 import typer
@@ -34,18 +35,22 @@ def sql(
         raise SettingsError("Give --csv or --json, not both.")
     with read_results(workspace_root(workspace)) as connection:
         try:
-            kinds = [statement.type for statement in connection.extract_statements(query)]
-            if kinds not in ([duckdb.StatementType.SELECT], [duckdb.StatementType.EXPLAIN]):
+            # A PIVOT is a MULTI statement: it first collects its columns.
+            kinds = [statement.type.name for statement in connection.extract_statements(query)]
+            if kinds not in (["SELECT"], ["EXPLAIN"], ["MULTI"]):
                 raise SettingsError("sql is read-only and runs one query. For files, use --csv or `export`.")
             warn_if_unofficial(connection)
-            if as_json:
-                # DuckDB nests JSON columns and spells dates and decimals.
-                result = connection.execute("SELECT to_json(q) FROM query(?) q", [query])
-                for (row,) in stream(result):
-                    emit(json.loads(row, parse_constant=lambda non_finite: None))
-                return
             result = connection.execute(query)
             headers = [column[0] for column in result.description]
+            if as_json:
+                if len(set(headers)) < len(headers):
+                    raise SettingsError(
+                        "Two columns share a name, which JSON cannot hold. Rename one with AS."
+                    )
+                nested = [str(column[1]) == "JSON" for column in result.description]
+                for row in stream(result):
+                    emit(dict(zip(headers, map(_json_value, row, nested), strict=True)))
+                return
             if as_csv:
                 write_csv(sys.stdout, headers, stream(result))
                 return
@@ -55,3 +60,11 @@ def sql(
     show_table(headers, rows[:MAX_TABLE_ROWS])
     if len(rows) > MAX_TABLE_ROWS:
         notes.print(f"Only the first {MAX_TABLE_ROWS:,} rows are shown; --csv and --json print all.")
+
+
+def _json_value(value: object, is_json: bool) -> object:
+    def spell(other: object) -> object:
+        return float(other) if isinstance(other, Decimal) else str(other)
+
+    text = value if is_json and isinstance(value, str) else json.dumps(value, default=spell)
+    return json.loads(text, parse_constant=lambda non_finite: None)

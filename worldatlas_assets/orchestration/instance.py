@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
+from dagster._core.instance import InstanceRef
 
 from metric_impl.files import replacing
 from worldatlas_assets.locks import holding, is_held, lock_file
@@ -19,6 +20,13 @@ concurrency:
     # Runs take turns on a device; the second slot lets a publication pass a long run.
     max_concurrent_runs: 2
 """
+# Dagster would take over stdout and stderr during each run, and with them the progress bar.
+OWN_TERMINAL = {
+    "compute_logs": {
+        "module": "dagster._core.storage.noop_compute_log_manager",
+        "class": "NoOpComputeLogManager",
+    }
+}
 
 
 def home(root: Path) -> Path:
@@ -31,7 +39,7 @@ def open_instance(root: Path) -> dg.DagsterInstance:
         if not (configuration := home(root) / "dagster.yaml").exists():
             with replacing(configuration) as temporary:
                 temporary.write_text(CONFIGURATION, encoding="utf-8")
-        return dg.DagsterInstance.from_config(str(home(root)))
+        return dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(home(root)), overrides=OWN_TERMINAL))
 
 
 @contextmanager

@@ -22,6 +22,8 @@ from worldatlas_assets.store import rows, tables
 from worldatlas_assets.store.parts import Cell
 from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric
 
+OFFICIAL = load_protocol()
+
 Origins = dict[tuple[str, str], dict[str, str]]
 """By suite and metric: each implementation that made its values, and the first place where it did."""
 
@@ -40,7 +42,6 @@ class Line(Strata):
 
 def import_revision(planner: Planner, name: str, reports: Mapping[str, Path]) -> Revision:
     """Adds models to the imported revision `name`, replacing any of the same name."""
-    protocol = load_protocol()
     revision = next((r for r in planner.revisions.all() if r.revision == name), None) or Revision(
         revision=name,
         protocol=name,
@@ -48,7 +49,7 @@ def import_revision(planner: Planner, name: str, reports: Mapping[str, Path]) ->
         unofficial_because="These scores are imported; their weights and parameters cannot be checked.",
         first_published_at=tables.now(),
         last_published_at=tables.now(),
-        parameters={key: value for key, value in protocol.parameters().items() if ".calibration." in key},
+        parameters={key: value for key, value in OFFICIAL.parameters().items() if ".calibration." in key},
         weights={},
         metrics={},
         cells=[],
@@ -68,7 +69,7 @@ def import_revision(planner: Planner, name: str, reports: Mapping[str, Path]) ->
             for line in lines.values()
         }
         for (suite, metric), scores in _cells(path, lines, origins).items():
-            entry = protocol.metrics[metric]
+            entry = OFFICIAL.metrics[metric]
             identity = fingerprint(name, metric, entry.calibration.model_dump())
             blank = RevisionMetric(
                 dimension=entry.dimension, fingerprint=identity, official=False, deciders={}
@@ -107,13 +108,13 @@ def _cells(
     found: dict[tuple[str, str], dict[int, Reported]] = defaultdict(dict)
     for number, line in lines.items():
         for written, values in line.metrics.items():
-            if (metric := ALIASES.get(written, written)) in METRICS:
+            if (metric := ALIASES.get(written, written)) in OFFICIAL.metrics:
                 try:
                     found[line.suite, metric][number] = Reported.model_validate(values)
                 except ValidationError as error:
                     raise SettingsError(f"{path}, line {number}, {written}: {explain(error)}") from error
     if not found:
-        raise SettingsError(f"{path} has none of the metrics {', '.join(METRICS)}.")
+        raise SettingsError(f"{path} has none of the metrics {', '.join(OFFICIAL.metrics)}.")
     cells: dict[tuple[str, str], dict[str, RawScore]] = {}
     for (suite, metric), reported in found.items():
         # Upstream averages diagnostic values apart, so they count only where there are no others.

@@ -30,6 +30,7 @@ class Chronometer:
     ) -> None:
         self.device = device
         self.batch_divisor = 1
+        self.half = device != "cpu" and parameters.precision == "reference"
         self._parameters = parameters
         self._plain = plain or torch.device(device).type != "cpu"
         weights = {name: torch.from_numpy(tensors[name]) for name in used_shapes("chronometer")}
@@ -41,9 +42,17 @@ class Chronometer:
         with self._layers.running():
             for first in remaining:
                 batch = np.stack([first, *islice(remaining, self.batch_size(first[..., 0].size) - 1)])
-                with inference(self._parameters, self.device):
-                    values = forward(self._layers, torch.from_numpy(batch).to(self.device), tap).tolist()
-                yield from values
+                yield from self._forward(torch.from_numpy(batch).to(self.device), tap)
+
+    def _forward(self, windows: torch.Tensor, tap: Tap) -> list[float]:
+        """Float16 has TF32's ten mantissa bits at twice its rate, but not its range: redo an overflow."""
+        for operands in (torch.float16, torch.float32) if self.half else (torch.float32,):
+            self._layers.operands = operands
+            with inference(self._parameters, self.device):
+                values = forward(self._layers, windows, tap)
+            if values.isfinite().all():
+                break
+        return values.tolist()
 
     def batch_size(self, window_pixels: int) -> int:
         fitting = min(MAX_BATCH, BATCH_BYTES // (window_pixels * BYTES_PER_PIXEL)) if self._plain else 1

@@ -30,6 +30,7 @@ class Trajan:
     ) -> None:
         self._jax_device, self.device = claim_device(device)
         self._precision = "highest" if parameters.precision == "float32" else "default"
+        self.half = self.device != "cpu" and parameters.precision == "reference"
         self.batch_divisor = 1
         self.sizes = CPU_CHUNKS if self.device == "cpu" else GPU_CHUNKS
         # Compiled code runs where its weights are.
@@ -57,7 +58,9 @@ class Trajan:
         real = jax.device_put(np.arange(len(pyramid[0])) < frame_count, self._jax_device)
 
         def final_state(queries: Array) -> Array:
-            *_, state = tracker.states(self.tapir, pyramid, real, queries, self.sizes.tracker_frames)
+            *_, state = tracker.states(
+                self.tapir, pyramid, real, queries, self.sizes.tracker_frames, self.half
+            )
             return state[..., :4].swapaxes(0, 1)
 
         limit = self.sizes.tracker_points // (len(real) * self.batch_divisor)

@@ -35,8 +35,10 @@ def prepare(w: Weights) -> Weights:
     return w
 
 
-def linear(w: Weights, x: Array) -> Array:
-    return jnp.add(x @ w["w"], w["b"])
+def linear(w: Weights, x: Array, half: bool = False) -> Array:
+    """`half` rounds the operands to float16, which has TF32's ten mantissa bits. Sums stay in float32."""
+    operands = (each.astype(jnp.float16 if half else jnp.float32) for each in (x, w["w"]))
+    return jnp.add(jnp.matmul(*operands, preferred_element_type=jnp.float32), w["b"])
 
 
 def cells_around(grid: Array, frames: Array, xy: Array, radius: int) -> tuple[Array, Array, Array]:
@@ -149,16 +151,16 @@ def filter_time(w: Weights, normed: Array, real: Array) -> Array:
     return gelu(along_time(w["mlp1_up"], normed[:, :, None])) * jnp.pad(real, 1)[:, None, None, None]
 
 
-@jax.jit
-def mix(w: Weights, x: Array, filtered: Array) -> Array:
+@partial(jax.jit, static_argnames="half")
+def mix(w: Weights, x: Array, filtered: Array, half: bool) -> Array:
     x = sum(jnp.unstack(along_time(w["mlp1_up_1"], filtered), axis=2), x)
     rows = normalize(w["layer_norm_1"], x, EPSILON).reshape(-1, x.shape[-1])
-    return x + linear(w["mlp2_down"], gelu(linear(w["mlp2_up"], rows))).reshape(x.shape)
+    return x + linear(w["mlp2_down"], gelu(linear(w["mlp2_up"], rows, half)), half).reshape(x.shape)
 
 
-def mixer_block(w: Weights, x: Array, real: Array) -> Array:
+def mixer_block(w: Weights, x: Array, real: Array, half: bool = False) -> Array:
     """Compiled as one, with or without barriers, XLA's CPU code repeats the norm and GELU for every tap."""
-    mixed: Array = mix(w, x, filter_time(w, norm_for_time(w, x, real), real))
+    mixed: Array = mix(w, x, filter_time(w, norm_for_time(w, x, real), real), half)
     return mixed
 
 
@@ -168,7 +170,7 @@ def updated_state(norm: Weights, head: Weights, x: Array, state: Array) -> Array
 
 
 def states(
-    w: Weights, pyramid: Pyramid, real: Array, queries_tyx: Array, frames_at_once: int
+    w: Weights, pyramid: Pyramid, real: Array, queries_tyx: Array, frames_at_once: int, half: bool = False
 ) -> Iterator[Array]:
     """The initial state, then each refinement. The loops stay in Python, so one block compiles, not 48."""
     mixer = w["pips_mlp_mixer"]
@@ -177,6 +179,6 @@ def states(
     for _ in range(ITERATIONS):
         x = mixer_input(mixer["linear"], pyramid, state, frames_at_once)
         for index in range(MIXER_BLOCKS):
-            x = mixer_block(numbered(mixer, "block", index), x, real)
+            x = mixer_block(numbered(mixer, "block", index), x, real, half)
         state = updated_state(mixer["layer_norm"], mixer["linear_1"], x, state)
         yield state
