@@ -10,10 +10,15 @@ import platform
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 MB = 2**20
 
+_glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
 
 def reuse_freed_memory() -> None:
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        # Before 2.35, glibc refuses more than 32 MB.
-        if mallopt(M_MMAP_THRESHOLD, 256 * MB) or mallopt(M_MMAP_THRESHOLD, 32 * MB):
-            mallopt(M_TRIM_THRESHOLD, 1024 * MB)
+    # Before 2.35, glibc refuses more than 32 MB.
+    if _glibc and (_glibc.mallopt(M_MMAP_THRESHOLD, 80 * MB) or _glibc.mallopt(M_MMAP_THRESHOLD, 32 * MB)):
+        _glibc.mallopt(M_TRIM_THRESHOLD, 512 * MB)
+
+
+def release_freed_memory() -> None:
+    if _glibc:
+        _glibc.malloc_trim(0)

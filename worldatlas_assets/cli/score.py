@@ -69,10 +69,9 @@ def score(
     if not as_json:
         rows = [(path, s.metric, s.raw, s.normalized, s.status, s.message or "") for path, s in scores]
         show_table(["video", "metric", "raw", "score", "status", ""], rows)
-    if because := next(
-        filter(None, (recipe.unofficial_because(s.metric) for _, s in scores if s.raw is not None)), None
-    ):
-        notes.print(f"Not official. {because}", style="yellow")
+    reasons = dict.fromkeys(recipe.unofficial_because(s.metric) for _, s in scores if s.raw is not None)
+    if any(reasons):
+        notes.print("Not official.", *filter(None, reasons), style="yellow")
     if not any(found.status == Status.SCORED for _, found in scores):
         raise CannotRun(f"Nothing was scored. {scores[0][1].message}")
 

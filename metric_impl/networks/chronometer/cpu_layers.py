@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from metric_impl.networks import winograd
+from metric_impl.networks.allocator import release_freed_memory
 from metric_impl.networks.chronometer.layers import Layers
 from metric_impl.networks.winograd import Filters, Prepare, Tiling
 from metric_impl.networks.workers import Workers, buffer
@@ -33,6 +34,7 @@ class CpuLayers(Layers):
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        release_freed_memory()  # Our buffers are too large to reuse what other networks have left.
         with Workers() as self.workers:
             yield
 
