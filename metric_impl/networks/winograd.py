@@ -29,8 +29,10 @@ POINTS = {
     5: (5 / 16, -5 / 16, 7 / 8, -7 / 8, 7 / 4, -7 / 4),
     6: (0, 1 / 2, -1 / 2, 1, -1, 2, -2),
 }
-# The values of each frame that go through a transform along time together.
-TIME_RUN = 24576
+# The values, of one frame in each tile, that go through a transform along time together.
+TIME_RUN = 98304
+# The most that is held transformed along time.
+PLANES_VALUES = 72 * 10**6
 
 
 class Tiling(NamedTuple):
@@ -96,22 +98,33 @@ def convolve_frames(
 
 def add_convolved_volume(x: Tensor, filters: Filters, workers: Workers, prepare: Prepare) -> None:
     """x += the 3 × 3 × 3 convolution of prepare(x), for a filter that keeps the width."""
-    frames, height, width, channels = x.shape
-    tile = _tile_size(frames, filters.tiling.time)
+    assert x.is_contiguous()
+    tile = _tile_size(len(x), filters.tiling.time)
+    frames_at_once = tile * max(1, PLANES_VALUES // ((tile + 2) * x[0].numel()))
+    before = buffer("frame before", *x.shape[1:]).zero_()
+    for start in range(0, len(x), frames_at_once):
+        _add_slab(x[start:], min(frames_at_once, len(x) - start), before, tile, filters, workers, prepare)
+
+
+def _add_slab(
+    x: Tensor, frames: int, before: Tensor, tile: int, filters: Filters, workers: Workers, prepare: Prepare
+) -> None:
+    """Does the first `frames` of x. `before` holds the prepared frame ahead of them, and then their last."""
+    _, height, width, channels = x.shape
     along_time, tiles = transform(tile), math.ceil(frames / tile)
     planes = buffer("planes", tile + 2, tiles, height, width, channels)
     # Odd, so that a run's frames fall in different cache sets.
-    run = TIME_RUN // channels | 1
-    runs = list(
-        zip(x.view(frames, -1, channels).split(run, 1), planes.flatten(2, 3).split(run, 2), strict=True)
-    )
+    run = TIME_RUN // (tiles * channels) | 1
+    arrays = (x[: frames + 1], before, planes)
+    runs = list(zip(*(array.flatten(-3, -2).split(run, -2) for array in arrays), strict=True))
     plane = _Plane(planes[0], filters)
 
-    def forward(job: tuple[Tensor, Tensor]) -> None:
-        source, target = job
+    def forward(job: tuple[Tensor, ...]) -> None:
+        source, previous, target = job
         padded = buffer("run", tiles * tile + 2, *source.shape[1:])
-        padded[0], padded[frames + 1 :] = 0, 0
-        prepare(source, padded[1 : frames + 1])
+        padded[0], padded[len(source) + 1 :] = previous, 0
+        prepare(source, padded[1 : len(source) + 1])
+        previous.copy_(padded[frames])
         combine(along_time.inputs, padded.unfold(0, tile + 2, tile).movedim(-1, 0), target)
 
     def convolve(job: tuple[int, Sequence[Strip]]) -> None:
@@ -122,11 +135,11 @@ def add_convolved_volume(x: Tensor, filters: Filters, workers: Workers, prepare:
         )
         plane.convolve(planes[point], weight, None, planes[point], part, None)
 
-    def backward(job: tuple[Tensor, Tensor]) -> None:
-        target, source = job
+    def backward(job: tuple[Tensor, ...]) -> None:
+        target, _, source = job
         update = buffer("run", tiles, tile, *target.shape[1:])
         combine(along_time.outputs, source, update.transpose(0, 1), filters.bias)
-        target.add_(update.flatten(0, 1)[:frames])
+        target[:frames].add_(update.flatten(0, 1)[:frames])
 
     parts = plane.split(math.ceil(workers.count / len(planes)), whole_frames=True)
     workers.map(forward, runs)

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -62,10 +63,11 @@ def test_frames_agree_with_direct_convolution(outputs, in_place, size, tiling, t
 
 @settings(max_examples=40)
 @cases
-def test_volumes_agree_with_direct_convolution(size, tiling, threads):
+@pytest.mark.parametrize("held", [1, 40_000, winograd.PLANES_VALUES])
+def test_volumes_agree_with_direct_convolution(held, size, tiling, threads):
     x, filters, direct = layer(size, 5, 3, tiling)
     expected = x + direct
-    with torch_threads(threads), Workers() as workers:
+    with torch_threads(threads), Workers() as workers, patch.object(winograd, "PLANES_VALUES", held):
         winograd.add_convolved_volume(x, filters, workers, prepared)
     torch.testing.assert_close(x, expected, atol=3e-4, rtol=0)
 
