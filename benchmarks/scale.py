@@ -137,7 +137,7 @@ def timed(label, root, *command):
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{label} failed:\n{output.decode()}")
-    print(f"{label:<24}{time.perf_counter() - started:8.1f} s{usage.ru_maxrss / 1024:8.0f} MB", flush=True)
+    print(f"{label:<24}{time.perf_counter() - started:8.1f} s{usage.ru_maxrss * 1024e-6:8.0f} MB", flush=True)
 
 
 def main():

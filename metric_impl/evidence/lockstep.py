@@ -1,7 +1,7 @@
 """Runs several consumers over shared streams, one item at a time, so that memory stays flat."""
 
 import traceback
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from itertools import count
 from typing import Any, Generic, TypeVar
 
@@ -50,9 +50,7 @@ class Lockstep:
         self._streams.append(stream := Shared(source))
         return stream
 
-    def run(
-        self, consumers: Mapping[str, Consumer[T]], on_step: Callable[[], None]
-    ) -> dict[str, T | Exception]:
+    def run(self, consumers: Mapping[str, Consumer[T]]) -> dict[str, T | Exception]:
         """Each consumer's result, or the exception that ended it while the others went on."""
         results: dict[str, T | Exception] = {}
         for step in count():
@@ -71,5 +69,4 @@ class Lockstep:
                 stream.held.pop(step, None)
             if len(results) == len(consumers):
                 break
-            on_step()
         return results

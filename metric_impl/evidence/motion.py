@@ -1,6 +1,6 @@
 """The evidence for both motion metrics, from one decode: masks, flow and their contrast."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from itertools import islice
 
@@ -39,7 +39,6 @@ def measure_motion(
     tracker: MaskTracker | None,
     prompts: Prompts | None,
     stored_masks: Evidence | None,
-    on_frame: Callable[[], None] = lambda: None,
 ) -> dict[str, Evidence | Exception]:
     """The evidence of each wanted stage ("masks", "flow", "contrast"), or the exception that stopped it.
 
@@ -82,7 +81,7 @@ def measure_motion(
         view = accuracy_view(source, flow.max_side)
         stages["contrast"] = _contrast(speeds(view), masks, contrast.dilation, mask_facts)
 
-    results = lockstep.run(stages, on_frame)
+    results = lockstep.run(stages)
     decoded = results.pop("decode")
     return dict.fromkeys(wanted, decoded) if isinstance(decoded, Exception) else results
 

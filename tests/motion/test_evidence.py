@@ -60,12 +60,10 @@ def test_evidence_holds_what_the_app_draws(clip, whole):
 
 @pytest.mark.parametrize(("max_side", "passes"), [(1920, 1), (256, 1), (200, 2)])
 def test_one_decode_and_below_the_cap_one_flow_pass(clip, decodes, max_side, passes):
-    network, tracker, ticks = WatchedFlow(), Replay(clip[1]), []
-    results = measure(
-        *clip, max_side=max_side, flow_network=network, tracker=tracker, on_frame=lambda: ticks.append(1)
-    )
+    network, tracker = WatchedFlow(), Replay(clip[1])
+    results = measure(*clip, max_side=max_side, flow_network=network, tracker=tracker)
     assert [type(results[stage]) for stage in STAGES] == [Evidence] * 3
-    assert (len(decodes), network.passes, tracker.steps, len(ticks)) == (1, passes, 4, 5)
+    assert (len(decodes), network.passes, tracker.steps) == (1, passes, 4)
 
 
 @pytest.mark.parametrize("max_side", [1920, 200])
@@ -86,7 +84,7 @@ def test_a_stage_gives_the_same_alone_as_in_company(clip, max_side):
 
 @pytest.mark.parametrize("max_side", [1920, 114])
 @pytest.mark.parametrize("broken", [None, "tracker", "flow"])
-def test_memory_is_flat_even_after_a_failure(tmp_path, decodes, max_side, broken):
+def test_memory_is_flat_even_after_a_failure(tmp_path, decodes, monkeypatch, max_side, broken):
     video, masks = scene(tmp_path, frames=24, width=128, height=96)
     fields, alive = [], []
 
@@ -96,11 +94,14 @@ def test_memory_is_flat_even_after_a_failure(tmp_path, decodes, max_side, broken
         fields.append(weakref.ref(field))
         return field
 
-    def count():
-        alive.append(sum(reference() is not None for reference in [*decodes[0], *fields]))
+    def counting(video, frames=Video.frames):
+        for frame in frames(video):
+            alive.append(sum(reference() is not None for reference in [*decodes[0], *fields]))
+            yield frame
 
+    monkeypatch.setattr(Video, "frames", counting)
     masks = [masks[0], MemoryError()] if broken == "tracker" else masks
-    measure(video, masks, max_side=max_side, flow_network=WatchedFlow(alter), on_frame=count)
+    measure(video, masks, max_side=max_side, flow_network=WatchedFlow(alter))
     assert len(alive) == 24
     assert max(alive) <= 8
 

@@ -10,6 +10,7 @@ from scipy.special import ndtri, stdtrit
 RESAMPLES = 2000
 SEED = 0
 TAIL = 0.025
+CASES_AT_ONCE = 4096
 
 Floats = NDArray[np.float64]
 
@@ -38,7 +39,11 @@ def estimate(values: Floats, weights: Floats) -> Estimate:
     # How far one more draw of a case moves its mean. A case without a score moves nothing, so every
     # series shares the same resamples and the whole bootstrap is one matrix product.
     pull = np.where(present, (values - means[..., None]) / divisors[..., None], 0).astype(np.float32)
-    shifts = np.tensordot(weights.astype(np.float32), pull @ _draw_counts(values.shape[2]), axes=1)
+    draws, moves = _draw_counts(values.shape[2]), np.zeros((*values.shape[:2], RESAMPLES), np.float32)
+    for start in range(0, len(draws), CASES_AT_ONCE):
+        cases = slice(start, start + CASES_AT_ONCE)
+        moves += pull[..., cases] @ draws[cases].astype(np.float32)
+    shifts = np.tensordot(weights.astype(np.float32), moves, axes=1)
     below, above = np.quantile(shifts, [TAIL, 1 - TAIL], axis=2) * _widening(fewest)
     return Estimate(mean, mean + below, mean + above)
 
@@ -48,11 +53,12 @@ def optional(number: float) -> float | None:
 
 
 @lru_cache(maxsize=2)
-def _draw_counts(cases: int) -> NDArray[np.float32]:
+def _draw_counts(cases: int) -> NDArray[np.uint8]:
     """How often each resample draws each case, shaped (case, resample)."""
-    draws = np.random.default_rng(SEED).integers(max(cases, 1), size=(cases, RESAMPLES))
-    counts = np.bincount((draws * RESAMPLES + np.arange(RESAMPLES)).ravel(), minlength=draws.size)
-    return counts.reshape(draws.shape).astype(np.float32)
+    random, counts = np.random.default_rng(SEED), np.zeros((RESAMPLES, cases), np.uint8)
+    for resample in counts:
+        resample[:] = np.bincount(random.integers(max(cases, 1), size=cases), minlength=cases)
+    return counts.T
 
 
 def _widening(counts: NDArray[np.int64]) -> Floats:

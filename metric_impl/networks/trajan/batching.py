@@ -32,7 +32,7 @@ CPU_CHUNKS = ChunkSizes(
     tracker_points=1024,
     tracker_frames=1,
     encoder_points=1024,
-    decoder_queries=8,
+    decoder_queries=16,
     threads=2,
 )
 GPU_CHUNKS = ChunkSizes(
