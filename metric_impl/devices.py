@@ -32,6 +32,14 @@ def resolve_device(name: str = "auto") -> str:
     return f"cuda:{index}"
 
 
+def release_gpu_cache(device: str) -> None:
+    """torch keeps the memory that it has freed, where JAX cannot have it."""
+    if device != "cpu":
+        import torch
+
+        torch.cuda.empty_cache()
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     # torch's CPU allocator, cuDNN, XLA and OpenCV all raise general errors with their own wording.
     return isinstance(error, MemoryError) or bool(OUT_OF_MEMORY.search(str(error)))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from metric_impl.devices import is_out_of_memory, resolve_device
+from metric_impl.devices import is_out_of_memory, release_gpu_cache, resolve_device
 from metric_impl.errors import CannotRun, Failed, Unscored
 from metric_impl.evidence.job import Job, Outcome
 from metric_impl.evidence.record import Evidence
@@ -46,6 +46,7 @@ def run_job(job: Job, device: str = "auto") -> dict[str, Outcome]:
     while (starved := _starved_networks(outcomes, used)) and divisor < MAX_BATCH_DIVISOR:
         divisor *= 2
         gc.collect()
+        release_gpu_cache(device)
         for each in starved:
             each.batch_divisor = divisor
         outcomes = _attempt(job, video, network)
@@ -128,7 +129,9 @@ def _motion(job: Job, video: Video, network: Networks) -> Attempt:
 def _tracks(job: Job, video: Video, network: Networks) -> Attempt:
     from metric_impl.evidence.tracks import measure_tracks
 
-    return {"tracks": measure_tracks(video, job.sample_id, job.recipe.protocol.tracks, network("tracks"))}
+    tracker = network("tracks")
+    release_gpu_cache(tracker.device)
+    return {"tracks": measure_tracks(video, job.sample_id, job.recipe.protocol.tracks, tracker)}
 
 
 def _phyfps(job: Job, video: Video, network: Networks) -> Attempt:
