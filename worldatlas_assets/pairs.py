@@ -119,7 +119,7 @@ class _Chooser:
 
     def _describe(self, position: int, sample_id: str, high: str, low: str) -> Pair:
         case = self._entry(sample_id, high).case
-        prompt = case.prompt_source and getattr(case, case.prompt_source)
+        prompt = case.shown_prompt
         sides = {"high": self._side(sample_id, high), "low": self._side(sample_id, low)}
         return {
             "suite": self.suite,

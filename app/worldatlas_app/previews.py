@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metric_impl.errors import Failed
-from metric_impl.files import fingerprint, sha256, signature
+from metric_impl.files import sha256, signature
 from metric_impl.inputs.encode import write_h264
+from metric_impl.inputs.folders import content_hash
 from metric_impl.inputs.images import is_image, read_rgb
 from metric_impl.inputs.names import frame_files
 from metric_impl.inputs.video import Video, open_video
@@ -91,7 +92,7 @@ def _cache_path(name: str) -> Path:
 
 @lru_cache(1024)
 def _content_hash(path: Path, _signatures: tuple[str, ...]) -> str:
-    return fingerprint(*map(sha256, frame_files(path))) if path.is_dir() else sha256(path)
+    return content_hash(str(path), sha256)
 
 
 def _browsers_play(path: Path) -> bool:

@@ -1,10 +1,11 @@
-"""Finds the clips in a tree of folders."""
+"""Finds the clips in a tree of folders, and names their content."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from metric_impl.inputs.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_clutter
+from metric_impl.files import fingerprint
+from metric_impl.inputs.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, frame_files, is_clutter
 
 
 def clips_below(root: Path) -> Iterator[str]:
@@ -21,3 +22,11 @@ def clips_below(root: Path) -> Iterator[str]:
         if has_frames and not videos and not subfolders and here != root:
             yield folder
         yield from (f"{folder}/{name}" for name in videos)
+
+
+def content_hash(path: str, hash_file: Callable[[Path | str], str]) -> str:
+    """Of a file, or of a folder's frames in their order."""
+    try:
+        return hash_file(path)
+    except IsADirectoryError:
+        return fingerprint(*map(hash_file, frame_files(Path(path))))

@@ -9,8 +9,8 @@ from metric_impl.evidence.pictures import MaskSequence, speeds_to_bytes
 from metric_impl.evidence.record import Evidence
 from metric_impl.files import HashCache
 from metric_impl.inputs.encode import write_h264
+from metric_impl.inputs.folders import content_hash
 from tests.rankings.databases import STALE, build, revision
-from worldatlas_assets.catalog.predictions import content_hash
 from worldatlas_assets.store.evidence import EvidenceStore
 
 ODD_MODEL = "=**a** <img src=x onerror=\"document.title='ran'\"> :red[b]"
@@ -45,7 +45,12 @@ def write_videos(root):
     }
     hashes = HashCache(root / "hashes.json")
     return {
-        model: {"path": name, "sha256": content_hash(str(root / name), hashes), "frames": count, "fps": fps}
+        model: {
+            "path": name,
+            "sha256": content_hash(str(root / name), hashes.sha256),
+            "frames": count,
+            "fps": fps,
+        }
         for model, (name, count, fps) in files.items()
     }
 

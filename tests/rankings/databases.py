@@ -5,20 +5,13 @@ from datetime import datetime, timedelta
 from importlib.resources import files
 
 import duckdb
-import pyarrow as pa
 
 from worldatlas_assets.rankings import add_rankings
 from worldatlas_assets.store import schema
+from worldatlas_assets.store.schema import insert
 
 SUITE = "image_dynamic"
 STALE = "stale"
-
-
-def insert(connection, table, rows):
-    if rows:
-        connection.register("given", pa.Table.from_pylist(rows))
-        connection.execute(f"INSERT INTO {table} BY NAME SELECT * FROM given")
-        connection.unregister("given")
 
 
 def outcome(value):

@@ -12,12 +12,13 @@ from natsort import natsorted
 
 from metric_impl.errors import CannotRun, NotApplicable, SettingsError, Unscored, unknown
 from metric_impl.files import HashCache, fingerprint
+from metric_impl.inputs.folders import content_hash
 from metric_impl.inputs.mask_source import MaskSource
 from metric_impl.inputs.names import VIDEO_SUFFIXES, is_clutter
 from metric_impl.stages import STAGES
 from worldatlas_assets.catalog.manifest import TRACKS_ONLY, Case, read_manifest
 from worldatlas_assets.catalog.masks import CaseMasks, find_masks
-from worldatlas_assets.catalog.predictions import ModelFolder, Prediction, content_hash
+from worldatlas_assets.catalog.predictions import ModelFolder, Prediction
 from worldatlas_assets.workspace import Workspace
 
 DEFAULT_SUITE = "default"
@@ -136,7 +137,7 @@ class Catalog:
         """Whether the files still hold what was hashed."""
         assert isinstance(entry.video, Prediction)
         try:
-            same_video = content_hash(entry.video.path, self.hashes) == entry.video.sha256
+            same_video = content_hash(entry.video.path, self.hashes.sha256) == entry.video.sha256
         except OSError:
             return False
         return same_video and (
@@ -146,7 +147,7 @@ class Catalog:
     def input_sha256(self, case: Case) -> str | None:
         """None when the case has no input, or not the one that the manifest describes."""
         try:
-            digest = content_hash(case.input_path, self.hashes) if case.input_path else None
+            digest = content_hash(case.input_path, self.hashes.sha256) if case.input_path else None
         except OSError:
             return None
         return digest if (case.source_sha256 or digest or "").lower() == digest else None

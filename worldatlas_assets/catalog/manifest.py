@@ -56,6 +56,10 @@ class Case(Strata):
             (key for key in ("prompt_target", "prompt_current", "prompt") if getattr(self, key)), None
         )
 
+    @property
+    def shown_prompt(self) -> str | None:
+        return getattr(self, self.prompt_source) if self.prompt_source else None
+
 
 def read_manifest(path: Path, remap: Mapping[str, Path]) -> list[Case]:
     """The cases, with their paths remapped and made absolute."""

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from metric_impl.errors import Failed, Unscored
 from metric_impl.files import HashCache, fingerprint
+from metric_impl.inputs.folders import content_hash
 from metric_impl.inputs.mask_source import MaskSource
 from metric_impl.inputs.names import mask_files
 from worldatlas_assets.catalog.manifest import Case
-from worldatlas_assets.catalog.predictions import content_hash
 
 REMAP_HINT = "If the manifest was written on another machine, set remap in worldatlas.toml."
 
@@ -30,7 +30,7 @@ def find_masks(case: Case, hashes: HashCache) -> CaseMasks | Unscored:
     except OSError as error:
         return Failed("missing_masks", f"Cannot read {error.filename}: {error.strerror}. {REMAP_HINT}")
     try:
-        input_sha256 = content_hash(case.input_path, hashes) if case.input_path else None
+        input_sha256 = content_hash(case.input_path, hashes.sha256) if case.input_path else None
     except OSError as error:
         return Failed("missing_input", f"Cannot read {error.filename}: {error.strerror}. {REMAP_HINT}")
     if input_sha256 and case.source_sha256 and case.source_sha256.lower() != input_sha256:

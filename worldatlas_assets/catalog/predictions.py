@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from metric_impl.errors import Failed, Missing, SettingsError, Unscored
-from metric_impl.files import HashCache, fingerprint
-from metric_impl.inputs.folders import clips_below
+from metric_impl.files import HashCache
+from metric_impl.inputs.folders import clips_below, content_hash
 from metric_impl.inputs.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, frame_files, is_clutter
 from worldatlas_assets.catalog.manifest import BINDING_ONLY, TRACKS_ONLY, Case, locate
 from worldatlas_assets.catalog.records import Record, read_records
@@ -39,13 +39,6 @@ class Prediction:
     sha256: str
     geometry: dict[str, Any] | None = None
     """From a binding that ties this very file to the case's image."""
-
-
-def content_hash(path: str, hashes: HashCache) -> str:
-    try:
-        return hashes.sha256(path)
-    except IsADirectoryError:
-        return fingerprint(*map(hashes.sha256, frame_files(Path(path))))
 
 
 class ModelFolder:
@@ -86,7 +79,7 @@ class ModelFolder:
             return Missing("no_video", f"The model's folder has no {sought}, in any video format.")
         if len(paths) > 1:
             return Failed("ambiguous_video", f"{' and '.join(map(self._shown, paths))} both match. Keep one.")
-        digest = content_hash(paths[0], self._hashes)
+        digest = content_hash(paths[0], self._hashes.sha256)
         if binding and _ties(binding, case, digest):
             return Prediction(paths[0], digest, binding.conditioning_geometry)
         if binding and case.sample_id_policy == BINDING_ONLY:

@@ -1,9 +1,8 @@
 """Adds the ranking tables and views to a database that is being built."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib.resources import files
 
-import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from worldatlas_assets.rankings.grid import ALL_CASES, Grid, Scope, load_grid, named
@@ -25,9 +24,11 @@ def add_rankings(connection: DuckDBPyConnection) -> None:
         grid = load_grid(connection, revision, suite)
         # Past revisions pile up, so they keep only what their history needs.
         for scope in _scopes(grid) if in_use else [ALL_CASES]:
-            _insert(connection, "rankings", (vars(row) | scope._asdict() for row in standings(grid, scope)))
+            schema.insert(
+                connection, "rankings", (vars(row) | scope._asdict() for row in standings(grid, scope))
+            )
         if in_use:
-            _insert(connection, "matchups", _matchups(grid))
+            schema.insert(connection, "matchups", _matchups(grid))
 
 
 def _scopes(grid: Grid) -> list[Scope]:
@@ -44,13 +45,6 @@ def _matchups(grid: Grid) -> Iterator[dict[str, object]]:
         for matchup in head_to_head(grid, model, grid.models[index + 1 :]):
             yield vars(matchup)
             yield vars(matchup.mirrored())
-
-
-def _insert(connection: DuckDBPyConnection, table: str, rows: Iterable[dict[str, object]]) -> None:
-    if listed := list(rows):
-        connection.register("new_rows", pa.Table.from_pylist(listed))
-        connection.execute(f"INSERT INTO {table} BY NAME SELECT * FROM new_rows")
-        connection.unregister("new_rows")
 
 
 def _inherit_comments(connection: DuckDBPyConnection) -> None:

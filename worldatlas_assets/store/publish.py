@@ -16,7 +16,7 @@ from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.locks import holding
 from worldatlas_assets.planner import Planner
 from worldatlas_assets.rankings import add_rankings
-from worldatlas_assets.store import tables, user_tables
+from worldatlas_assets.store import schema, tables, user_tables
 from worldatlas_assets.store.database import FILE_NAME, FORMAT_VERSION
 from worldatlas_assets.store.records import StoredRecord
 from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric
@@ -115,7 +115,7 @@ def _build_and_swap(publication: Publication) -> None:
             tables.fill(connection, planner, publication.current, publication.past)
             add_rankings(connection)
             chosen = pairs.choose(connection, planner)
-            tables.insert(connection, "pairs", map(pairs.table_row, chosen))
+            schema.insert(connection, "pairs", map(pairs.table_row, chosen))
             untouched = publication.untouched()
             must_keep = database.exists() and not (untouched and user_tables.is_readable(database))
             has_user_tables = False

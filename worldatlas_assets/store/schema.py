@@ -1,8 +1,10 @@
-"""Creates tables and views from SQL whose comments document them."""
+"""Creates tables and views from SQL whose comments document them, and inserts rows."""
 
 import re
+from collections.abc import Iterable, Mapping
 
 import duckdb
+import pyarrow as pa
 
 from worldatlas_assets.store.database import quoted
 
@@ -25,3 +27,11 @@ def create(connection: duckdb.DuckDBPyConnection, sql: str) -> None:
             continue
         if comment:
             connection.execute(f"COMMENT ON {target} IS {quoted(comment)}")
+
+
+def insert(connection: duckdb.DuckDBPyConnection, table: str, rows: Iterable[Mapping[str, object]]) -> None:
+    """By column name. The first row names the columns."""
+    if listed := list(rows):
+        connection.register("new_rows", pa.Table.from_pylist(listed))
+        connection.execute(f"INSERT INTO {table} BY NAME SELECT * FROM new_rows")
+        connection.unregister("new_rows")

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import pyarrow as pa
 
 from metric_impl.stages import stages_of
 from worldatlas_assets.catalog import Partition
@@ -19,6 +18,7 @@ from worldatlas_assets.planner import Planner
 from worldatlas_assets.store import schema
 from worldatlas_assets.store.database import FORMAT_VERSION
 from worldatlas_assets.store.revisions import Revision
+from worldatlas_assets.store.schema import insert
 
 Row = dict[str, Any]
 
@@ -28,13 +28,6 @@ PARTS = """(SELECT * EXCLUDE (filename), parse_filename(filename, true) AS part
 
 def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
-
-
-def insert(connection: duckdb.DuckDBPyConnection, table: str, rows: Iterable[Row]) -> None:
-    if listed := list(rows):
-        connection.from_arrow(pa.Table.from_pylist(listed)).query(
-            "incoming", f"INSERT INTO {table} BY NAME SELECT * FROM incoming"
-        )
 
 
 def fill(
@@ -87,7 +80,7 @@ def case_rows(planner: Planner, past: Sequence[Revision]) -> list[Row]:
                 **{key: getattr(case, key) for key in Strata.model_fields},
                 "input_path": case.input_path and portable(case.input_path, planner.root),
                 "input_sha256": planner.catalog.input_sha256(case),
-                "prompt": case.prompt_source and getattr(case, case.prompt_source),
+                "prompt": case.shown_prompt,
                 "prompt_source": case.prompt_source,
             }
     return list(rows.values())

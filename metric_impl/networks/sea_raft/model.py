@@ -41,20 +41,16 @@ class Weights:
         return weight.float(), bias.float()
 
 
-def conv(weight: Tensor, bias: Tensor, activation: onednn.Activation = "none", stride: int = 1) -> nn.Module:
-    return onednn.Conv(weight, bias, activation, stride=stride)
-
-
 class Block(nn.Module):
     """ResNet's basic block, with one more ReLU before the sum."""
 
     def __init__(self, weights: Weights, stride: int) -> None:
         super().__init__()
-        self.conv1 = conv(*(weights / "conv1").affine(weights / "bn1"), "relu", stride)
-        self.conv2 = conv(*(weights / "conv2").affine(weights / "bn2"), "relu")
+        self.conv1 = onednn.Conv(*(weights / "conv1").affine(weights / "bn1"), "relu", stride=stride)
+        self.conv2 = onednn.Conv(*(weights / "conv2").affine(weights / "bn2"), "relu")
         self.shortcut: nn.Module = nn.Identity()
         if stride > 1:
-            self.shortcut = conv(*(weights / "downsample.0").affine(weights / "bn3"), stride=stride)
+            self.shortcut = onednn.Conv(*(weights / "downsample.0").affine(weights / "bn3"), stride=stride)
 
     def forward(self, x: Tensor) -> Tensor:
         return F.relu_(self.conv2(self.conv1(x)).add_(self.shortcut(x)))
@@ -65,11 +61,11 @@ def encoder(weights: Weights) -> nn.Sequential:
         return nn.Sequential(*(Block(weights / f"{name}.{i}", 1 if i else stride) for i in range(blocks)))
 
     return nn.Sequential(
-        conv(*(weights / "conv1").affine(weights / "bn1"), "relu", stride=2),
+        onednn.Conv(*(weights / "conv1").affine(weights / "bn1"), "relu", stride=2),
         stage("layer1", 3, stride=1),
         stage("layer2", 4, stride=2),
         stage("layer3", 6, stride=2),
-        conv(*(weights / "final_conv").affine()),
+        onednn.Conv(*(weights / "final_conv").affine()),
     )
 
 
@@ -113,7 +109,7 @@ class MotionEncoder(nn.Module):
         super().__init__()
 
         def layers(*names: str) -> nn.Sequential:
-            return nn.Sequential(*(conv(*(weights / name).affine(), "relu") for name in names))
+            return nn.Sequential(*(onednn.Conv(*(weights / name).affine(), "relu") for name in names))
 
         self.correlation, self.flow, self.both = (
             layers("convc1", "convc2"),
@@ -155,19 +151,19 @@ class Model(nn.Module):
         super().__init__()
         weights = Weights(tensors)
         self.features = encoder(weights / "fnet")
-        self.context = encoder(weights / "cnet").append(conv(*(weights / "init_conv").affine()))
+        self.context = encoder(weights / "cnet").append(onednn.Conv(*(weights / "init_conv").affine()))
         self.motion = MotionEncoder(weights / "update_block.encoder")
         self.refiners = nn.ModuleList(Refiner(weights / f"update_block.refine.{i}") for i in range(2))
         # The head's other four channels describe uncertainty.
         head_weight, head_bias = (weights / "flow_head.2").affine()
         self.head = nn.Sequential(
-            conv(*(weights / "flow_head.0").affine(), "relu"),
-            conv(head_weight[:2], head_bias[:2]),
+            onednn.Conv(*(weights / "flow_head.0").affine(), "relu"),
+            onednn.Conv(head_weight[:2], head_bias[:2]),
         )
         blend_weight, blend_bias = (weights / "upsample_weight.2").affine()
         self.blend = nn.Sequential(
-            conv(*(weights / "upsample_weight.0").affine(), "relu"),
-            conv(blend_weight / 4, blend_bias / 4),
+            onednn.Conv(*(weights / "upsample_weight.0").affine(), "relu"),
+            onednn.Conv(blend_weight / 4, blend_bias / 4),
         )
 
     def forward(self, images: Tensor, features: Tensor) -> Tensor:
