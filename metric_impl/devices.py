@@ -8,10 +8,15 @@ DEVICE_PATTERN = r"^(auto|cpu|cuda(:\d+)?)$"
 OUT_OF_MEMORY = re.compile(
     r"out of memory|RESOURCE_EXHAUSTED|ALLOC_FAILED|can't allocate memory|Insufficient memory", re.IGNORECASE
 )
+BREAKS_CUDA = re.compile(
+    r"illegal (memory access|instruction)|misaligned address|ECC error|no kernel image|device-side assert"
+    r"|unspecified launch failure|launch timed out|CUDA_ERROR_(ILLEGAL|LAUNCH_(FAILED|TIMEOUT)|ECC)",
+    re.IGNORECASE,
+)
 
 
 def check_device(name: str) -> str:
-    if not re.match(DEVICE_PATTERN, name):
+    if not isinstance(name, str) or not re.match(DEVICE_PATTERN, name):
         raise SettingsError(f"Unknown device {name!r}. Use auto, cpu, cuda or cuda:N.")
     return name
 

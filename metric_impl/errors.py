@@ -65,6 +65,10 @@ class SettingsError(CannotRun):
     exit_code = 2
 
 
+class DeviceLost(CannotRun):
+    """The GPU is unusable for the rest of this process, through no fault of the next video."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> SettingsError:
     """An error that names the nearest of the known names."""
     names = sorted(known)

@@ -8,8 +8,11 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 TEMPORARY_SUFFIX = ".partial"
+TEMPORARY_NAMES = f".{'[0-9a-f]' * 32}{TEMPORARY_SUFFIX}*"
+"""A glob for what `replacing` leaves behind when it is killed, and for no other program's files."""
 # A write within one tick of the file system's clock leaves the timestamps as they were.
 CLOCK_TICK_NS = 2_000_000_000
 
@@ -31,6 +34,13 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_json(path: Path, value: object, indent: int | None = None) -> None:
     with replacing(path) as temporary:
         temporary.write_text(json.dumps(value, indent=indent), encoding="utf-8")
+
+
+def as_json(value: object) -> Any:
+    """As it reads back from JSON. Arrays become lists, and numbers that are not finite None."""
+    from pydantic_core import from_json, to_json
+
+    return from_json(to_json(value, inf_nan_mode="null", fallback=lambda array: array.tolist()))
 
 
 def fingerprint(*deciders: object) -> str:

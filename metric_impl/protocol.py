@@ -1,25 +1,24 @@
 """Protocols: which metrics run, with which parameters and calibration."""
 
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from metric_impl.calibration import Calibration
 from metric_impl.errors import SettingsError, explain, unknown
-from metric_impl.metrics import ALIASES, METRICS, resolve_metric
-from metric_impl.parameters import (
-    ContrastParameters,
-    FlowParameters,
-    MaskParameters,
-    Parameters,
-    PhyFpsParameters,
-    TrackParameters,
-)
+from metric_impl.parameters import Parameters
+from metric_impl.passes.base import P, Stage
+from metric_impl.plugins import PluginFile
+from metric_impl.registry import Registry, load_registry
 
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "protocols").glob("*.toml"))}
+PLUGIN_DIMENSION = "plugins"
+ENTRY_KEYS = ("dimension", *(f"calibration.{name}" for name in Calibration.model_fields))
 
 
 class MetricEntry(Parameters):
@@ -27,48 +26,75 @@ class MetricEntry(Parameters):
     calibration: Calibration
 
 
-class Protocol(Parameters):
+@dataclass(frozen=True)
+class Protocol:
     name: str
-    flow: FlowParameters
-    masks: MaskParameters
-    contrast: ContrastParameters
-    tracks: TrackParameters
-    phyfps: PhyFpsParameters
-    suites: dict[str, list[str]]
-    metrics: Annotated[dict[str, MetricEntry], Field(min_length=1)]
+    plugins: tuple[PluginFile, ...]
+    stage_values: Mapping[str, dict[str, Any]]
+    """Plain values, since a worker knows a plug-in's classes only once it has loaded the plug-in."""
+    suites: Mapping[str, list[str]]
+    metrics: Mapping[str, MetricEntry]
+    headline: tuple[str, ...]
+    """The metrics behind the overall score. The others have boards of their own."""
+
+    @property
+    def registry(self) -> Registry:
+        return load_registry(self.plugins)
+
+    def of(self, stage: Stage[P]) -> P:
+        return type(stage.parameters).model_validate(self.stage_values[stage.name])
 
     def metrics_of(self, suite: str) -> list[str]:
-        return [metric for metric in self.metrics if metric in self.suites.get(suite, self.metrics)]
+        listed = self.suites.get(suite, self.metrics)
+        return [name for name in self.metrics if name in listed or (listed and name not in self.headline)]
 
     def select(self, names: Iterable[str]) -> list[str]:
         """The named metrics, aliases resolved; all of them if none is named."""
-        chosen = list(dict.fromkeys(resolve_metric(name).name for name in names))
+        chosen = list(dict.fromkeys(self.registry.metric(name).name for name in names))
         for metric in chosen:
             if metric not in self.metrics:
+                board = self.registry.metrics[metric].dimension
                 raise SettingsError(
                     f"The {self.name} protocol has no {metric}, only {', '.join(self.metrics)}. "
-                    "The official protocol has every metric."
+                    + (f'boards = ["{board}"] adds it.' if board else "The official protocol has all six.")
                 )
         return chosen or list(self.metrics)
 
-    def parameters(self) -> dict[str, Any]:
-        """Every value, by the dotted key that overrides it."""
-        tree = self.model_dump(exclude={"name"})
-        entries = tree.pop("metrics")
-        return flatten({**tree, **entries, "metrics": list(entries)})
+    def checkpoints(self, stages: Iterable[str] | None = None) -> list[str]:
+        """Those behind some stages; by default, behind all the protocol's metrics."""
+        stages = self.registry.stages_of(self.metrics) if stages is None else stages
+        behind = (each for stage in stages for each in self.registry.behind(stage))
+        names = (name for each in behind if each.network for name in each.network.checkpoints(self.of(each)))
+        return list(dict.fromkeys(names))
+
+    def parameters(self, metrics: Iterable[str] | None = None) -> dict[str, Any]:
+        """Every value that bears on some metrics, by default all, under the dotted key that overrides it."""
+        entries = {name: self.metrics[name].model_dump() for name in metrics or self.metrics}
+        behind = (each for stage in self.registry.stages_of(entries) for each in self.registry.behind(stage))
+        stages = {each.name: self.of(each).model_dump(mode="json") for each in behind}
+        return flatten({**stages, "suites": self.suites, "metrics": list(self.headline)}) | flatten(entries)
 
 
-def load_protocol(name: str = "official", overrides: Mapping[str, Any] | None = None) -> Protocol:
+def load_protocol(
+    name: str = "official",
+    overrides: Mapping[str, Any] | None = None,
+    plugins: Iterable[str | os.PathLike[str]] = (),
+) -> Protocol:
     """`name` is a shipped protocol's, or the path of a TOML file."""
-    values = _read(name)
-    known = {*_build("official", _read("official")).parameters(), *values}
-    for key, value in flatten(overrides or {}).items():
+    files = tuple(dict.fromkeys(PluginFile.read(Path(plugin).resolve()) for plugin in plugins))
+    registry = load_registry(files)
+    values = _defaults(registry)
+    known = {*values, "metrics", "boards", *(f"{m}.{key}" for m in registry.metrics for key in ENTRY_KEYS)}
+    written = _read(name)
+    tables = (table for table, _, rest in (key.partition(".") for key in written) if rest in ENTRY_KEYS)
+    values["metrics"] = [table for table in dict.fromkeys(tables) if table in registry.metrics]
+    for key, value in (*written.items(), *flatten(overrides or {}).items()):
         table, dot, rest = key.partition(".")
-        key = ALIASES.get(table, table) + dot + rest
+        key = registry.aliases.get(table, table) + dot + rest
         if key not in known and not (table == "suites" and rest):
             raise unknown("parameter", key, known)
         values[key] = value
-    return _build(Path(name).stem, values)
+    return _build(Path(name).stem, files, values)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -116,23 +142,54 @@ def _read(name: str) -> dict[str, Any]:
     return {**_read(base), **values} if base else values
 
 
-def _build(name: str, values: Mapping[str, Any]) -> Protocol:
-    tree: dict[str, Any] = {"suites": {}}
+def _defaults(registry: Registry) -> dict[str, Any]:
+    entries = {
+        metric.name: {
+            "dimension": metric.dimension or PLUGIN_DIMENSION,
+            "calibration": metric.calibration.model_dump() if metric.calibration else {},
+        }
+        for metric in registry.metrics.values()
+    }
+    return flatten({s.name: s.parameters.model_dump() for s in registry.stages.values()}) | flatten(entries)
+
+
+def _build(name: str, plugins: tuple[PluginFile, ...], values: Mapping[str, Any]) -> Protocol:
+    registry = load_registry(plugins)
+    tree: dict[str, Any] = {"suites": {}, "boards": []}
     for key, value in values.items():
         *tables, leaf = key.split(".", 1 if key.startswith("suites.") else -1)
         node = tree
         for table in tables:
             node = node.setdefault(table, {})
-        node[leaf] = _metric_names(key, value) if key == "metrics" or tables == ["suites"] else value
-    entries = {metric: tree.pop(metric) for metric in list(tree) if metric in METRICS}
-    tree["metrics"] = {metric: entries.get(metric) for metric in tree.get("metrics", entries)}
+        if key in ("metrics", "boards") or tables == ["suites"]:
+            if not isinstance(value, list):
+                raise SettingsError(f'{key} must be a list of names, such as ["{value}"].')
+            value = [str(each) if key == "boards" else registry.metric(str(each)).name for each in value]
+        node[leaf] = value
+    headline = tuple(dict.fromkeys(tree["metrics"]))
+    if not headline:
+        raise SettingsError('metrics must list at least one, such as ["motion_magnitude"].')
+
+    # A stage and a metric may share a name, and so a table.
+    written = {
+        m: {k: tree[m].pop(k) for k in MetricEntry.model_fields if k in tree[m]} for m in registry.metrics
+    }
+    boards = {entry["dimension"] for entry in written.values() if "calibration" in entry}
+    for board in set(tree["boards"]) - boards:
+        raise unknown("board", board, boards)
+    beside = [
+        m for m, entry in written.items() if entry["dimension"] in tree["boards"] or m in registry.named
+    ]
+    metrics = {m: _validated(m, MetricEntry, written[m]) for m in headline}
+    metrics |= {m: _validated(m, MetricEntry, written[m]) for m in beside if "calibration" in written[m]}
+    stage_values = {stage: tree.get(stage, {}) for stage in registry.stages}
+    for stage in registry.stages.values():
+        _validated(stage.name, type(stage.parameters), stage_values[stage.name])
+    return Protocol(name, plugins, stage_values, tree["suites"], metrics, headline)
+
+
+def _validated(table: str, kind: type[P], values: Mapping[str, Any]) -> P:
     try:
-        return Protocol.model_validate({**tree, "name": name})
+        return kind.model_validate(values)
     except ValidationError as error:
-        raise SettingsError(f"Bad parameter: {explain(error).replace('metrics.', '')}") from error
-
-
-def _metric_names(key: str, value: object) -> list[str]:
-    if not isinstance(value, list):
-        raise SettingsError(f'{key} must be a list of metrics, such as ["motion_magnitude"].')
-    return [resolve_metric(str(name)).name for name in value]
+        raise SettingsError(f"Bad parameter: {table}.{explain(error)}") from error

@@ -1,5 +1,6 @@
 """A protocol together with its weights: everything but the inputs that decides a score."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,9 +8,8 @@ from typing import Any, NamedTuple
 
 from metric_impl.errors import NotApplicable
 from metric_impl.files import fingerprint
-from metric_impl.metrics import METRICS
 from metric_impl.protocol import Protocol, flatten, load_protocol
-from metric_impl.stages import STAGES, checkpoints_of, networks_behind, parameters_of
+from metric_impl.registry import Registry
 from metric_impl.weights.checkpoints import locate
 
 WEIGHTS_UNAVAILABLE = "weights_unavailable"
@@ -39,33 +39,42 @@ class Recipe:
 
     @classmethod
     def with_local_weights(cls, protocol: Protocol, stages: list[str] | None = None) -> "Recipe":
-        files = {name: locate(name) for name in checkpoints_of(protocol, stages)}
+        files = {name: locate(name) for name in protocol.checkpoints(stages)}
         found = {name: WeightIdentity(file.sha256, file.published) for name, file in files.items() if file}
         return cls(protocol, found)
+
+    @property
+    def registry(self) -> Registry:
+        return self.protocol.registry
 
     @cached_property
     def absent(self) -> dict[str, list[str]]:
         """By stage, the checkpoints that it needs and this machine lacks."""
         present = {name for name, identity in self.weights.items() if identity.present}
         return {
-            s: [name for name in checkpoints_of(self.protocol, [s]) if name not in present] for s in STAGES
+            stage: [name for name in self.protocol.checkpoints([stage]) if name not in present]
+            for stage in self.registry.stages
         }
 
     def weight_hashes(self, stages: list[str] | None = None) -> dict[str, str | None]:
-        names = checkpoints_of(self.protocol, stages)
+        names = self.protocol.checkpoints(stages)
         return {name: self.weights[name].sha256 if name in self.weights else None for name in names}
 
     def stage_deciders(self, stage: str) -> dict[str, Any]:
-        """The stage's parameters, weights and code version, and those of all upstream of it."""
-        names = (*networks_behind(stage), stage)
+        """The stage's parameters, weights and code version, and those of all behind it."""
         tree: dict[str, Any] = {
-            name: {**parameters_of(self.protocol, name).model_dump(), "version": STAGES[name].version}
-            for name in names
+            each.name: self.protocol.of(each).deciders()
+            | {"version": _version(each.version, self.registry.stage_code[each.name])}
+            for each in self.registry.behind(stage)
         }
         return flatten({**tree, "weights": self.weight_hashes([stage])})
 
-    def raw_deciders(self, metric: str) -> dict[str, Any]:
-        return {**self.stage_deciders(METRICS[metric].stage), f"{metric}.version": METRICS[metric].version}
+    def raw_deciders(self, name: str) -> dict[str, Any]:
+        metric = self.registry.metrics[name]
+        key = f"{name}.metric_version" if name in self.registry.stages else f"{name}.version"
+        return self.stage_deciders(metric.stage) | {
+            key: _version(metric.version, self.registry.metric_code[name])
+        }
 
     def deciders(self, metric: str) -> dict[str, Any]:
         calibration = self.protocol.metrics[metric].calibration.model_dump()
@@ -73,7 +82,7 @@ class Recipe:
 
     @cached_property
     def stage_fingerprints(self) -> dict[str, str]:
-        return {stage: fingerprint(self.stage_deciders(stage)) for stage in STAGES}
+        return {stage: fingerprint(self.stage_deciders(stage)) for stage in self.registry.stages}
 
     @cached_property
     def raw_fingerprints(self) -> dict[str, str]:
@@ -83,11 +92,20 @@ class Recipe:
     def fingerprints(self) -> dict[str, str]:
         return {metric: fingerprint(self.deciders(metric)) for metric in self.protocol.metrics}
 
+    def key(self, stage: str, inputs: str) -> str:
+        """The name of a stage's evidence of some content."""
+        text = f"{self.stage_fingerprints[stage]}:{inputs}"
+        return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:40]
+
     def unofficial_because(self, metric: str | None = None) -> str | None:
-        """Why one metric's scores, or some of all, are not official; None if they are."""
+        """Why one metric's scores, or some of those behind the overall score, are not official; else None."""
         if self._departure:
             return self._departure
-        names = checkpoints_of(self.protocol, [METRICS[metric].stage] if metric else None)
+        if metric and metric not in self.protocol.headline:
+            return f"{metric} is not one of upstream's metrics."
+        names = self.protocol.checkpoints(
+            self.registry.stages_of([metric] if metric else self.protocol.headline)
+        )
         absent = [name for name in names if name not in self.weights]
         foreign = [name for name in names if name in self.weights and not self.weights[name].published]
         reasons = [f"There are no weights for {', '.join(absent)}."] if absent else []
@@ -99,6 +117,10 @@ class Recipe:
     def _departure(self) -> str | None:
         if self.protocol.name != "official":
             return f"These scores come from the {self.protocol.name} protocol."
-        ours, official = self.protocol.parameters(), load_protocol().parameters()
+        ours, official = self.protocol.parameters(self.protocol.headline), load_protocol().parameters()
         changed = [key for key in ours if ours[key] != official.get(key)]
         return f"The official protocol is modified: {', '.join(changed)}." if changed else None
+
+
+def _version(number: int, code: str | None) -> int | str:
+    return f"{number}, code {code[:16]}" if code else number

@@ -1,28 +1,30 @@
-"""From evidence to scores, and the whole way for one video."""
+"""The whole way from videos to scores, with no workspace."""
 
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from metric_impl.errors import Failed, SettingsError, Status, Unscored
-from metric_impl.evidence.job import Job, Outcome
+from metric_impl.devices import check_device
+from metric_impl.engine import run_job
+from metric_impl.errors import Failed, SettingsError, Status, unknown
+from metric_impl.evidence import Outcome
 from metric_impl.inputs.mask_source import MaskSource
-from metric_impl.metrics import METRICS
+from metric_impl.inputs.memory import decoded, mask_of, video_of
+from metric_impl.job import Job
+from metric_impl.measuring import raw_score
+from metric_impl.passes.base import Input
 from metric_impl.protocol import load_protocol
 from metric_impl.recipe import Recipe, weights_unavailable
-from metric_impl.stages import STAGES, passes_of, stages_of
 
-
-@dataclass(frozen=True)
-class RawScore:
-    status: Status
-    reason: str | None = None
-    message: str | None = None
-    raw: float | None = None
-    details: dict[str, Any] = field(default_factory=dict)
+PathLike = str | os.PathLike[str]
+PER_VIDEO = ("video", "masks", "sample_id", "fps", "input_image")
+NO_MASKS = Failed("missing_masks", "It needs a mask of the moving object: pass --mask PNG.")
+NO_INPUT_IMAGE = Failed("missing_input", "It needs the image that the video started from: pass input_image.")
 
 
 @dataclass(frozen=True)
@@ -42,91 +44,161 @@ class Score:
     protocol: str
     fingerprint: str
     details: dict[str, Any]
-
-
-def raw_score(metric: str, outcome: Outcome, manifest_fps: float | None = None) -> RawScore:
-    if isinstance(outcome, Unscored):
-        return RawScore(outcome.status, outcome.reason, outcome.message)
-    context = {"video": outcome.facts["video"], "device": outcome.facts["device"]}
-    try:
-        raw, details = METRICS[metric].measure({**outcome.facts, "manifest_fps": manifest_fps})
-        if not math.isfinite(raw):
-            raise Failed("non_finite_value", f"{metric} came out as {raw}. Check the video and the weights.")
-    except Unscored as unscored:
-        return RawScore(unscored.status, unscored.reason, unscored.message, details=context)
-    return RawScore(Status.SCORED, raw=raw, details={**details, **context})
+    seed: str | None = None
+    flags: list[str] | None = None
 
 
 def score_video(
-    video: str | os.PathLike[str],
+    video: Any,
     *,
     metrics: Iterable[str] = (),
-    protocol: str = "official",
+    protocol: PathLike = "official",
     overrides: Mapping[str, Any] | None = None,
-    masks: Sequence[str | os.PathLike[str]] = (),
+    plugins: Iterable[PathLike] = (),
+    masks: Iterable[Any] = (),
     sample_id: str | None = None,
     fps: float | None = None,
+    input_image: PathLike | None = None,
     device: str = "auto",
 ) -> dict[str, Score]:
-    """Scores a video file or a folder of frames, by metric name. Networks stay loaded between calls.
+    """Scores a file, a folder of frames or RGB frames in memory, by metric name.
 
-    `masks` are images of one instance each, drawn on the first frame. `sample_id` seeds TRAJAN and
+    `masks` are images or arrays of one instance each, drawn on the first frame. `sample_id` seeds TRAJAN and
     defaults to the file's stem. `fps` counts only where the container gives none.
     """
-    chosen = load_protocol(protocol, overrides)
-    names = chosen.select(metrics)
-    recipe = Recipe.with_local_weights(chosen, stages_of(names))
-    scores = score_with(recipe, Path(video), names, list(map(Path, masks)), sample_id, fps, device)
-    return {score.metric: score for score in scores}
+    scorer = Scorer(metrics, protocol, overrides, plugins, device)
+    return scorer.score(scorer.job(video, masks, sample_id, fps, input_image))
 
 
-def score_with(
-    recipe: Recipe,
-    path: Path,
-    metrics: Sequence[str],
-    masks: Sequence[Path],
-    sample_id: str | None,
-    fps: float | None,
-    device: str,
-    on_pass: Callable[[Mapping[str, Outcome]], None] = lambda outcomes: None,
-) -> list[Score]:
-    from metric_impl.evidence.engine import run_job
+def score_videos(
+    videos: Iterable[Any],
+    *,
+    metrics: Iterable[str] = (),
+    protocol: PathLike = "official",
+    overrides: Mapping[str, Any] | None = None,
+    plugins: Iterable[PathLike] = (),
+    fps: float | None = None,
+    device: str = "auto",
+) -> Iterator[dict[str, Score]]:
+    """`score_video` for each video in turn, decoding the next one while the networks work.
 
-    for file in (path, *masks):
-        if not file.exists():
-            raise SettingsError(f"{file} does not exist.")
-    if fps is not None and not 0 < fps < math.inf:
-        raise SettingsError(f"The frame rate must be a positive number; got {fps}.")
-    if sample_id is None:
-        sample_id = path.resolve().name if path.is_dir() else path.stem
-    source = MaskSource(tuple(masks))
-    outcomes: dict[str, Outcome] = {}
-    for stage in stages_of(metrics):
-        if STAGES[stage].reads_masks and not masks:
-            outcomes[stage] = Failed(
-                "missing_masks", "It needs a mask of the moving object: pass --mask PNG."
-            )
-        elif absent := recipe.absent[stage]:
-            outcomes[stage] = weights_unavailable(absent)
-    needed = stages_of(metric for metric in metrics if METRICS[metric].stage not in outcomes)
-    for stages in passes_of(needed).values():
-        measured = run_job(Job(path, sample_id, tuple(stages), recipe, source), device)
-        on_pass(measured)
-        outcomes |= measured
+    An item is a video, or a dictionary of `video` and any of `masks`, `sample_id`, `fps` and `input_image`.
+    """
+    scorer = Scorer(metrics, protocol, overrides, plugins, device)
 
-    def score(metric: str) -> Score:
-        found = raw_score(metric, outcomes[METRICS[metric].stage], fps)
-        calibration = recipe.protocol.metrics[metric].calibration
+    def job(item: Any) -> Job:
+        given = item if isinstance(item, Mapping) else {"video": item}
+        for key in given.keys() - PER_VIDEO:
+            raise unknown("key", str(key), PER_VIDEO)
+        return scorer.job(**{"video": None, "fps": fps, **given})
+
+    return scorer.score_all(map(job, _several("videos", videos)))
+
+
+class Scorer:
+    def __init__(
+        self,
+        metrics: Iterable[str],
+        protocol: PathLike,
+        overrides: Mapping[str, Any] | None,
+        plugins: Iterable[PathLike],
+        device: str,
+    ) -> None:
+        _require("protocol", protocol, str | os.PathLike, "a name or a path")
+        _require("overrides", overrides, Mapping | None, "a dictionary")
+        files = [_existing("plugins", plugin) for plugin in _several("plugins", plugins)]
+        chosen = load_protocol(os.fspath(protocol), overrides, files)
+        self.metrics = chosen.select(map(str, _several("metrics", metrics)))
+        self.stages = chosen.registry.stages_of(self.metrics)
+        self.recipe = Recipe.with_local_weights(chosen, self.stages)
+        self.device = check_device(device)
+        self.on_pass: Callable[[Mapping[str, Outcome]], None] = lambda outcomes: None
+
+    def job(
+        self,
+        video: Any,
+        masks: Iterable[Any] = (),
+        sample_id: str | None = None,
+        fps: float | None = None,
+        input_image: PathLike | None = None,
+    ) -> Job:
+        """Checks the arguments. The job's stages are those that can run, of whichever pass."""
+        _require("sample_id", sample_id, str | None, "text")
+        _require("fps", fps, Real | None, "a number")
+        if fps is not None and not 0 < (fps := float(fps)) < math.inf:
+            raise SettingsError(f"The frame rate must be a positive number; got {fps}.")
+        source = _existing("video", video) if isinstance(video, str | os.PathLike) else video_of(video, None)
+        if sample_id is None and isinstance(source, Path):
+            sample_id = source.resolve().name if source.is_dir() else source.stem
+        instances = tuple(
+            _existing("masks", mask) if isinstance(mask, str | os.PathLike) else mask_of(mask)
+            for mask in _several("masks", masks)
+        )
+        image = None if input_image is None else _existing("input_image", input_image)
+        name = "clip" if sample_id is None else sample_id
+        job = Job(source, (), self.recipe, name, MaskSource(instances) if instances else None, image, fps)
+        return replace(job, stages=tuple(stage for stage in self.stages if not self._obstacle(job, stage)))
+
+    def score(self, job: Job) -> dict[str, Score]:
+        outcomes: dict[str, Outcome] = {s: o for s in self.stages if (o := self._obstacle(job, s))}
+        registry = self.recipe.registry
+        needed = registry.stages_of(m for m in self.metrics if registry.metrics[m].stage in job.stages)
+        passes = registry.passes_of(needed)
+        video = decoded(job.video) if len(passes) > 1 else job.video
+        for stages in passes.values():
+            measured = run_job(replace(job, video=video, stages=tuple(stages)), self.device)
+            self.on_pass(measured)
+            outcomes |= measured
+        return {name: self._row(job, name, outcomes[registry.metrics[name].stage]) for name in self.metrics}
+
+    def score_all(self, jobs: Iterable[Job]) -> Iterator[dict[str, Score]]:
+        with ThreadPoolExecutor(1) as decoder:
+            waiting: Future[Job] | None = None
+            for job in jobs:
+                following = decoder.submit(lambda job: replace(job, video=decoded(job.video)), job)
+                if waiting:
+                    yield self.score(waiting.result())
+                waiting = following
+            if waiting:
+                yield self.score(waiting.result())
+
+    def _obstacle(self, job: Job, stage: str) -> Outcome | None:
+        reads = self.recipe.registry.reads(stage)
+        if Input.MASKS in reads and not job.masks:
+            return NO_MASKS
+        if Input.INPUT_IMAGE in reads and not job.input_image:
+            return NO_INPUT_IMAGE
+        return weights_unavailable(absent) if (absent := self.recipe.absent[stage]) else None
+
+    def _row(self, job: Job, metric: str, outcome: Outcome) -> Score:
+        found = raw_score(self.recipe.registry.metrics[metric], outcome, job.fps)
+        calibration = self.recipe.protocol.metrics[metric].calibration
         return Score(
             model=None,
             suite=None,
-            sample_id=sample_id,
+            sample_id=job.sample_id,
             metric=metric,
             normalized=None if found.raw is None else calibration.normalize(found.raw),
-            official=recipe.unofficial_because(metric) is None,
-            protocol=recipe.protocol.name,
-            fingerprint=recipe.fingerprints[metric],
+            official=self.recipe.unofficial_because(metric) is None,
+            protocol=self.recipe.protocol.name,
+            fingerprint=self.recipe.fingerprints[metric],
             **vars(found),
         )
 
-    return [score(metric) for metric in metrics]
+
+def _require(name: str, value: object, kind: Any, expected: str) -> None:
+    if not isinstance(value, kind) or isinstance(value, bool):
+        raise SettingsError(f"{name} must be {expected}; got {type(value).__name__}.")
+
+
+def _several(name: str, values: Iterable[Any]) -> Iterable[Any]:
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise SettingsError(f"{name} must be a list, even of one; got {type(values).__name__}.")
+    return values
+
+
+def _existing(name: str, written: Any) -> Path:
+    _require(name, written, str | os.PathLike, "a path")
+    if not os.path.exists(written):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        raise SettingsError(f"{written} does not exist.")
+    return Path(written)

@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 # Geometry types that follow from the image's and the frame's sizes alone.
 PER_MODEL_TYPES = (
@@ -23,8 +27,8 @@ PER_MODEL_TYPES = (
 
 @dataclass(frozen=True)
 class MaskSource:
-    files: tuple[Path, ...]
-    """One image an instance."""
+    files: "tuple[Path | NDArray[np.bool_], ...]"
+    """One image or array an instance."""
     meta: Path | None = None
     """The folder's meta.json, if it has one."""
     input_path: Path | None = None

@@ -47,9 +47,10 @@ def load_prompts(source: MaskSource, video: Video) -> Prompts:
     else:
         image = read_input(source.input_path)
         alignment = _align(source, image, video)
+    names = [file.name if isinstance(file, Path) else f"masks[{n}]" for n, file in enumerate(source.files)]
     masks = [
-        np.array(alignment.geometry.apply(_source_mask(path, image, alignment), frame_size))
-        for path in source.files
+        np.array(alignment.geometry.apply(_source_mask(file, name, image, alignment), frame_size))
+        for file, name in zip(source.files, names, strict=True)
     ]
     union = np.logical_or.reduce(masks)
     if not union.any():
@@ -63,7 +64,7 @@ def load_prompts(source: MaskSource, video: Video) -> Prompts:
         "frame_size": list(frame_size),
         "verified": alignment.match is not None,
         "evidence": alignment.match.evidence() if alignment.match else {"method": "not_checked"},
-        "dropped_instances": [p.name for p, mask in zip(source.files, masks, strict=True) if not mask.any()],
+        "dropped_instances": [name for name, mask in zip(names, masks, strict=True) if not mask.any()],
     }
     if alignment.origin == "declared" and source.geometry and "evidence" in source.geometry:
         record["declared_evidence"] = source.geometry["evidence"]
@@ -120,9 +121,11 @@ def _check_agreement(declared: Geometry, found: Match, frame_size: Size) -> None
         )
 
 
-def _source_mask(path: Path, image: InputImage, alignment: _Alignment) -> Image.Image:
+def _source_mask(
+    file: Path | NDArray[np.bool_], name: str, image: InputImage, alignment: _Alignment
+) -> Image.Image:
     """One instance, turned as the generator saw the image."""
-    mask = read_mask(path)
+    mask, path = (read_mask(file), str(file)) if isinstance(file, Path) else (Image.fromarray(file), name)
     if mask.getbbox() is None:
         raise Failed("empty_mask", f"The mask {path} is all black. Draw the object in white, or remove it.")
     upright_size = image.stored.size[::-1] if image.orientation >= 5 else image.stored.size

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,16 +14,12 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from metric_impl.errors import Failed, NotApplicable
+from metric_impl.evidence import VideoFormat
 from metric_impl.inputs.containers import identify
 from metric_impl.inputs.images import is_image, open_image, read_rgb
 from metric_impl.inputs.limits import MAX_FRAME_SIDE, MAX_FRAMES, check_limit
 from metric_impl.inputs.names import IMAGE_SUFFIXES, frame_files
 from metric_impl.inputs.reading import reading, reporting_io
-
-# FFmpeg and OpenCV would print what we report as a row. The variable is read when a video is first opened.
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-if "OPENCV_LOG_LEVEL" not in os.environ:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)
 
 UNREADABLE = "unreadable_video"
 _REENCODE = "Encode it again, for instance as H.264 in MP4."
@@ -43,9 +39,18 @@ class Video:
     frame_count: int
     fps: float | None
     frame_paths: tuple[Path, ...] = field(default=(), repr=False)
+    held: Sequence[NDArray[np.uint8]] | None = field(default=None, repr=False, compare=False)
+    """Its frames, if they are in memory."""
+
+    @property
+    def format(self) -> VideoFormat:
+        return {"width": self.width, "height": self.height, "frames": self.frame_count, "fps": self.fps}
 
     def frames(self) -> Generator[NDArray[np.uint8]]:
         """Exactly `frame_count` RGB frames, or `Failed`. Each call decodes anew."""
+        if self.held is not None:
+            yield from (frame.copy() for frame in self.held)
+            return
         if self.frame_paths:
             yield from map(self._read_frame, self.frame_paths)
             return

@@ -5,10 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from metric_impl.calibration import Calibration
+
 
 class Measurement(NamedTuple):
     raw: float
     details: dict[str, Any]
+    flags: tuple[str, ...] = ()
+    """Reasons to look twice at this value. They never change it."""
 
 
 @dataclass(frozen=True)
@@ -16,12 +20,9 @@ class Metric:
     name: str
     title: str
     stage: str
-    """The evidence stage whose facts it reads."""
-    measure: Callable[[dict[str, Any]], Measurement]
-    """A pure function of those facts. Raises `NotApplicable` or `Failed`.
-
-    The facts also hold `video` (`width`, `height`, `frames`, `fps` or None) and `manifest_fps`.
-    """
+    """The stage whose facts it reads."""
+    measure: Callable[[Any], Measurement]
+    """A pure function of those facts. Raises `NotApplicable` or `Failed`."""
     unit: str
     summary: str
     """What it measures and what it does not, in two or three plain sentences."""
@@ -33,3 +34,13 @@ class Metric:
     in_pixels_per_frame: bool = False
     """Such values depend on a video's resolution and frame rate."""
     pairs_must_move: bool = False
+    dimension: str | None = None
+    """The board that it joins where the protocol names none. By default, `plugins`."""
+    calibration: Calibration | None = None
+    """For protocols that give none."""
+    series: tuple[str, ...] = ()
+    """The lists in `details` that run along the clip, for the view `frame_values`."""
+    series_frames: str | None = None
+    """The list in `details` that holds each value's frame. By default the nth value is frame n's."""
+    definition: str | None = None
+    """Upstream's name for the procedure, which exported reports give."""

@@ -10,11 +10,12 @@ import torch
 
 from metric_impl.errors import CannotRun, SettingsError
 from metric_impl.inputs.video import open_video
-from metric_impl.networks.reference import build, source
-from metric_impl.networks.reference.sam2_names import DUPLICATE, STACKED, meta_name, meta_state
+from metric_impl.loading import build_network
+from metric_impl.passes.motion import FLOW, MASKS
 from metric_impl.protocol import load_protocol
-from metric_impl.selftest.check import RECORDED, largest_error
-from metric_impl.stages import network_checkpoints
+from metric_impl.verify.reference import source
+from metric_impl.verify.reference.sam2_names import DUPLICATE, STACKED, meta_name, meta_state
+from metric_impl.verify.selftest.check import RECORDED, largest_error
 from metric_impl.weights.checkpoints import locate
 from metric_impl.weights.containers import write_generated
 from tests.bench.references import FOLDER, needs_references
@@ -22,17 +23,22 @@ from tests.bench.references import FOLDER, needs_references
 OFFICIAL = load_protocol()
 
 
+def build(stage, parameters, files, device, folder):
+    parameters = parameters.model_copy(update={"engine": "reference"})
+    return build_network(OFFICIAL.registry.stages[stage], parameters, files, device, folder)
+
+
 @pytest.mark.parametrize("stage", source.REPOSITORIES)
 def test_a_missing_repository_is_named(stage, tmp_path):
-    files = dict.fromkeys(network_checkpoints(OFFICIAL, stage), tmp_path)
+    files = dict.fromkeys(OFFICIAL.checkpoints([stage]), tmp_path)
     repository = source.REPOSITORIES[stage]
     with pytest.raises(CannotRun, match=f"{repository.name} .commit {repository.commit}"):
-        build(stage, getattr(OFFICIAL, stage), files, "cpu", tmp_path)
+        build(stage, OFFICIAL.of(OFFICIAL.registry.stages[stage]), files, "cpu", tmp_path)
 
 
 def test_dis_has_no_reference(tmp_path):
     with pytest.raises(SettingsError, match="no reference engine"):
-        build("flow", load_protocol("preview").flow, {}, "cpu", tmp_path)
+        build("flow", load_protocol("preview").of(FLOW), {}, "cpu", tmp_path)
 
 
 @pytest.fixture
@@ -96,8 +102,8 @@ def test_sam_point_embeddings_are_unstacked():
 
 
 def generated(stage, folder):
-    files = {name: write_generated(name, folder) for name in network_checkpoints(OFFICIAL, stage)}
-    return build(stage, getattr(OFFICIAL, stage), files, "cpu", FOLDER)
+    files = {name: write_generated(name, folder) for name in OFFICIAL.checkpoints([stage])}
+    return build(stage, OFFICIAL.of(OFFICIAL.registry.stages[stage]), files, "cpu", FOLDER)
 
 
 @needs_references
@@ -146,7 +152,7 @@ def test_tracks_give_the_recorded_outputs(tmp_path):
 def test_masks_are_the_recorded_ones(checkpoint, case, instances):
     if not (weights := locate(checkpoint)):
         pytest.skip(f"There are no weights for {checkpoint}")
-    parameters = load_protocol("official", {"masks.network": checkpoint}).masks
+    parameters = load_protocol("official", {"masks.network": checkpoint}).of(MASKS)
     video = open_video(RECORDED / f"sam2/{case}.mkv")
     prompts = [cv2.imread(RECORDED / f"sam2/{case}_prompt_{index}.png", 0) > 0 for index in range(instances)]
     step = build("masks", parameters, {checkpoint: weights.path}, "cpu", FOLDER).start(video, prompts)
@@ -161,4 +167,4 @@ def test_masks_are_the_recorded_ones(checkpoint, case, instances):
 def test_a_damaged_sam_file_is_refused(tmp_path):
     (file := tmp_path / "model.safetensors").write_bytes(b"not tensors")
     with pytest.raises(CannotRun, match="weights pull sam2_tiny"):
-        build("masks", load_protocol("preview").masks, {"sam2_tiny": file}, "cpu", FOLDER)
+        build("masks", load_protocol("preview").of(MASKS), {"sam2_tiny": file}, "cpu", FOLDER)

@@ -3,12 +3,12 @@ import math
 import numpy as np
 import pytest
 
-from metric_impl.bench import report
-from metric_impl.bench.clips import Clip
-from metric_impl.bench.parity import differences
-from metric_impl.bench.report import Row, row_of, total
-from metric_impl.bench.trials import Trial
-from metric_impl.bench.worker import Run
+from metric_impl.verify.bench import report
+from metric_impl.verify.bench.clips import Clip
+from metric_impl.verify.bench.parity import differences
+from metric_impl.verify.bench.report import Row, row_of, total
+from metric_impl.verify.bench.trials import Trial
+from metric_impl.verify.bench.worker import Run
 
 
 def run(seconds, log_fps=3.0, memory=100, device="cpu", part=None):

@@ -8,10 +8,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from metric_impl.bench import clips, slices, track_trial, trials
-from metric_impl.networks.reference.tracks import CHUNK
 from metric_impl.networks.trajan.batching import chunks
 from metric_impl.protocol import load_protocol
+from metric_impl.verify.bench import clips, slices, track_trial, trials
+from metric_impl.verify.reference.tracks import CHUNK
 
 
 class Clock:

@@ -5,9 +5,9 @@ import pytest
 from metric_impl.errors import NotApplicable
 from metric_impl.inputs.mask_source import MaskSource
 from metric_impl.inputs.masks import load_prompts
-from metric_impl.inputs.matching import MIN_VISIBLE_MOTION, match_first_frame, visible_motion
 from metric_impl.inputs.names import mask_files
 from metric_impl.inputs.video import open_video
+from metric_impl.passes.pairs.evidence import MIN_VISIBLE_MOTION, match_first_frame, visible_motion
 from worldatlas_assets.demo import benchmark, write_demo
 
 

@@ -5,8 +5,8 @@ import pytest
 from PIL import ImageFilter
 
 from metric_impl.inputs.encode import write_h264
-from metric_impl.inputs.matching import MIN_VISIBLE_MOTION, match_first_frame, visible_motion
 from metric_impl.inputs.video import open_video
+from metric_impl.passes.pairs.evidence import MIN_VISIBLE_MOTION, match_first_frame, visible_motion
 from tests.inputs.clips import write_clip
 from tests.inputs.scenes import degrade, place, scene
 

@@ -280,7 +280,8 @@ def test_damage_prints_nothing(forms, tmp_path):
         (tmp_path / name).write_bytes(content[: len(content) // 2].ljust(len(content), b"\1"))
     script = """
 import contextlib, pathlib
-from metric_impl.inputs.video import Failed, open_video
+from metric_impl.inputs.video import Failed
+from metric_impl.inputs.video import open_video
 for path in pathlib.Path().iterdir():
     with contextlib.suppress(Failed):
         list(open_video(path).frames())

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 import pytest
 
-from metric_impl.evidence.motion import measure_motion
 from metric_impl.inputs.encode import write_h264
 from metric_impl.inputs.masks import Prompts
 from metric_impl.inputs.video import open_video
 from metric_impl.networks.dis import DisFlow
-from metric_impl.parameters import ContrastParameters, FlowParameters
+from metric_impl.passes.motion.evidence import measure_motion
+from metric_impl.passes.motion.records import ContrastParameters, FlowParameters
 from metric_impl.weights.checkpoints import locate
 
 STAGES = ("masks", "flow", "contrast")

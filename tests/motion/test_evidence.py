@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from metric_impl.errors import Failed
-from metric_impl.evidence.pictures import MaskSequence, speeds_from_bytes
-from metric_impl.evidence.record import Evidence
+from metric_impl.evidence import Evidence
 from metric_impl.inputs.video import Video
+from metric_impl.passes.motion.pictures import MaskSequence, speeds_from_bytes
 from tests.motion.support import ALIGNMENT, STAGES, Replay, WatchedFlow, measure, scene
 
 

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from metric_impl.evidence.flow import Size, accuracy_view, dilate, lower_median, magnitude_view, maxima
 from metric_impl.inputs.video import open_video
 from metric_impl.networks.dis import DisFlow
-from metric_impl.selftest.flow import FOLDER, goldens
+from metric_impl.passes.motion.flow import Size, accuracy_view, dilate, lower_median, magnitude_view, maxima
+from metric_impl.verify.selftest.flow import FOLDER, goldens
 
 quick = settings(derandomize=True, max_examples=60, deadline=None)
 speeds = arrays(np.float32, (4, 6), elements=st.floats(0, 512, width=32))

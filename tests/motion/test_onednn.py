@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from metric_impl.networks import onednn
+from metric_impl.kernels import onednn
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="PyTorch lacks oneDNN here")
 FUSIONS = [("none", False), ("relu", False), ("gelu", False), ("none", True), ("relu", True)]

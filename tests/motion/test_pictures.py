@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from metric_impl.evidence.pictures import MAX_SPEED, MaskSequence, speeds_from_bytes, speeds_to_bytes
+from metric_impl.passes.motion.pictures import MAX_SPEED, MaskSequence, speeds_from_bytes, speeds_to_bytes
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)

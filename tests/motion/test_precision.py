@@ -3,7 +3,7 @@ from contextlib import nullcontext
 import pytest
 import torch
 
-from metric_impl.networks.precision import inference
+from metric_impl.kernels.precision import inference
 from metric_impl.parameters import NetworkParameters
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from metric_impl.errors import Failed
-from metric_impl.evidence.read_ahead import FRAMES_AHEAD, read_ahead
+from metric_impl.inputs.read_ahead import FRAMES_AHEAD, read_ahead
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda:0"])

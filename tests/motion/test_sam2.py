@@ -13,11 +13,11 @@ from safetensors.torch import load_file, save_file
 
 from metric_impl.errors import CannotRun
 from metric_impl.inputs.video import open_video
-from metric_impl.networks import onednn
+from metric_impl.kernels import onednn
+from metric_impl.networks.mask_parameters import MaskParameters
 from metric_impl.networks.sam2 import Sam2Tracker, speedups, tracker
 from metric_impl.networks.sam2.model import Session
-from metric_impl.parameters import MaskParameters
-from metric_impl.selftest import masks as selftest
+from metric_impl.verify.selftest import masks as selftest
 from tests.motion.support import sam_weights
 
 RECORDED = Path(__file__).parent / "recorded"

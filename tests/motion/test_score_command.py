@@ -2,7 +2,7 @@
 
 import pytest
 
-from metric_impl.selftest.flow import FOLDER, MEDIAN_TOLERANCE, goldens
+from metric_impl.verify.selftest.flow import FOLDER, MEDIAN_TOLERANCE, goldens
 
 CASES = goldens()["metric"]
 

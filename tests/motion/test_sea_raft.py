@@ -6,11 +6,18 @@ import pytest
 import torch
 
 from metric_impl.errors import Failed
-from metric_impl.evidence.flow import Size, magnitude_view
-from metric_impl.networks import onednn
+from metric_impl.kernels import onednn
 from metric_impl.networks.sea_raft import SeaRaft, stream
-from metric_impl.selftest.check import largest_error
-from metric_impl.selftest.flow import FIELD_TOLERANCE, FOLDER, PARAMETERS, checks, cropped_pair, goldens
+from metric_impl.passes.motion.flow import Size, magnitude_view
+from metric_impl.verify.selftest.check import largest_error
+from metric_impl.verify.selftest.flow import (
+    FIELD_TOLERANCE,
+    FOLDER,
+    PARAMETERS,
+    checks,
+    cropped_pair,
+    goldens,
+)
 from metric_impl.weights.tensors import generate
 
 CASES = goldens()["network"]

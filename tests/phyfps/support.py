@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+from metric_impl.passes.phyfps import PHYFPS
 from metric_impl.protocol import load_protocol
 
 RECORDED = Path(__file__).parent / "recorded"
@@ -10,4 +11,4 @@ ERROR, PCT_ERROR, CV = NAMES = ("physical_fps_error", "physical_fps_pct_error", 
 
 
 def parameters(**changes):
-    return load_protocol("official", {f"phyfps.{key}": value for key, value in changes.items()}).phyfps
+    return load_protocol("official", {f"phyfps.{key}": value for key, value in changes.items()}).of(PHYFPS)

@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metric_impl.networks.combine import combine
+from metric_impl.kernels.combine import combine
 
 
 @given(st.tuples(*[st.integers(1, 4)] * 3, st.integers(1, 70)), st.booleans(), st.booleans())

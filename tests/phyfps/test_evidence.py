@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metric_impl.errors import Failed
-from metric_impl.evidence.phyfps import analysis_frames, measure_phyfps
 from metric_impl.inputs.video import open_video
+from metric_impl.passes.phyfps.evidence import analysis_frames, measure_phyfps
 from tests.phyfps.support import CASES, RECORDED, parameters
 
 SMALL = parameters(resolution=8)

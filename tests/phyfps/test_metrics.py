@@ -3,7 +3,7 @@ import math
 import pytest
 
 from metric_impl.errors import NotApplicable
-from metric_impl.metrics.physical_fps import METRICS
+from metric_impl.passes.phyfps.metrics import METRICS
 from tests.phyfps.support import CV, ERROR, GOLDENS, NAMES, TOLERANCES
 
 MEASURE = {metric.name: metric.measure for metric in METRICS}
@@ -28,7 +28,7 @@ def test_recorded_arithmetic(case, name):
             MEASURE[name](given)
         assert refusal.value.reason == "single_window"
         return
-    raw, details = MEASURE[name](given)
+    raw, details, _ = MEASURE[name](given)
     assert raw == pytest.approx(case[name], abs=TOLERANCES[name])
     assert details["mean_phyfps"] == pytest.approx(case["avg_phyfps"], abs=TOLERANCES["avg_phyfps"])
     assert details["stretched"] == (case["stretch_factor"] > 1)
@@ -36,7 +36,7 @@ def test_recorded_arithmetic(case, name):
 
 @pytest.mark.parametrize(("fps", "error", "source"), [(24.0, 4, "container"), (None, 10, "manifest")])
 def test_the_manifest_is_only_a_fallback(fps, error, source):
-    raw, details = MEASURE[ERROR](facts([20, 20], fps, manifest_fps=30.0))
+    raw, details, _ = MEASURE[ERROR](facts([20, 20], fps, manifest_fps=30.0))
     assert (raw, details["fps_source"]) == (error, source)
 
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from metric_impl.evidence.phyfps import analysis_frames
 from metric_impl.inputs.video import open_video
-from metric_impl.networks import workers
+from metric_impl.kernels import threads as workers
 from metric_impl.networks.chronometer import Chronometer
-from metric_impl.selftest import phyfps as selftest
-from metric_impl.selftest.check import RECORDED as PACKAGED
+from metric_impl.passes.phyfps.evidence import analysis_frames
+from metric_impl.verify.selftest import phyfps as selftest
+from metric_impl.verify.selftest.check import RECORDED as PACKAGED
 from metric_impl.weights.containers import read_tensors
 from tests.phyfps.support import CASES, RECORDED, parameters
 

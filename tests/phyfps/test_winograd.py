@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
-from metric_impl.networks import winograd
-from metric_impl.networks.winograd import POINTS, Filters, Tiling
-from metric_impl.networks.workers import Workers
+from metric_impl.kernels import winograd
+from metric_impl.kernels.threads import Workers
+from metric_impl.kernels.winograd import POINTS, Filters, Tiling
 
 tiles = st.sampled_from(list(POINTS))
 cases = given(
@@ -34,7 +34,7 @@ def torch_threads(count):
 def buffers_start_as_nan():
     """A value that is read before it is written then shows."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("metric_impl.networks.workers._allocate", lambda size: torch.full((size,), torch.nan))
+        patch.setattr("metric_impl.kernels.threads._allocate", lambda size: torch.full((size,), torch.nan))
         yield
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from metric_impl.parameters import TrackParameters
+from metric_impl.passes.tracks.records import TrackParameters
 
 RECORDED = Path(__file__).parent / "recorded"
 EXPECTED = json.loads((RECORDED / "expected.json").read_bytes())

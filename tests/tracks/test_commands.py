@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from metric_impl.metrics import resolve_metric
 from metric_impl.networks.trajan import Trajan
-from metric_impl.selftest import tracks as tracks_selftest
+from metric_impl.registry import load_registry
+from metric_impl.verify.selftest import tracks as tracks_selftest
 from metric_impl.weights.tensors import generate
 from tests.tracks.recordings import EXPECTED, RECORDED, assert_within
 
@@ -55,7 +55,7 @@ def test_score_matches_the_recorded_metric(cli, generated_weights, monkeypatch):
 
 @pytest.mark.parametrize("alias", ["trajan_average_jaccard", "trajectory_reconstruction_quality"])
 def test_aliases(alias):
-    assert resolve_metric(alias).name == "trajan"
+    assert load_registry().metric(alias).name == "trajan"
 
 
 def test_selftest_passes(cli):
@@ -86,7 +86,7 @@ def test_selftest_fails_on_spoiled_tensors(cli, monkeypatch):
 
 
 def test_selftest_says_how_to_get_the_weights_of_masks(cli, monkeypatch):
-    monkeypatch.setattr("metric_impl.selftest.masks.locate", lambda name: None)
+    monkeypatch.setattr("metric_impl.verify.selftest.masks.locate", lambda name: None)
     result = cli("selftest", "--network", "masks", "--json")
     assert [(row["network"], row["status"]) for row in result.rows] == [("masks", "skipped")]
     assert "worldatlas weights pull" in result.stderr

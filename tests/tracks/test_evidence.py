@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from metric_impl.errors import Failed
-from metric_impl.evidence import tracks
 from metric_impl.inputs.video import Video, open_video
-from metric_impl.metrics.trajan import average_jaccard
+from metric_impl.passes.tracks import evidence as tracks
+from metric_impl.passes.tracks.metrics import average_jaccard
 from tests.tracks.recordings import EXPECTED, RECORDED, parameters
 
 
@@ -74,7 +74,7 @@ def test_draws(case, tmp_path):
 def test_scoring():
     recorded, expected = np.load(RECORDED / "scoring.npz"), EXPECTED["scoring"]["expected"]
     length, tolerance = recorded["visible"].shape[1], EXPECTED["scoring"]["tolerance"]
-    raw, details = score(
+    raw, details, _ = score(
         tracks.unit_coordinates(recorded["tracks"]),
         recorded["visible"],
         recorded["pred_tracks"][:, :length],
@@ -151,6 +151,6 @@ def test_a_reconstruction_wrong_in_frame_0_alone_is_perfect_unless_nothing_is_vi
     positions = np.zeros((*visible.shape, 2), np.float32)
     reconstructed, predicted = positions.copy(), visible.copy()
     reconstructed[:, 0], predicted[:, 0] = 1, ~visible[:, 0]
-    raw, details = score(positions, visible, reconstructed, predicted)
+    raw, details, _ = score(positions, visible, reconstructed, predicted)
     assert raw == float(visible[:, 1:].any())
     assert details["occlusion_accuracy"] == 1

@@ -8,11 +8,11 @@ import jax
 import numpy as np
 import pytest
 
-from metric_impl.evidence.tracks import read_frames
 from metric_impl.inputs.video import open_video
 from metric_impl.networks.trajan import Trajan, autoencoder, features, tracker
 from metric_impl.networks.trajan.batching import GPU_CHUNKS
-from metric_impl.selftest.tracks import FOLDER, PARAMETERS, autoencoder_checks, tracker_checks
+from metric_impl.passes.tracks.evidence import read_frames
+from metric_impl.verify.selftest.tracks import FOLDER, PARAMETERS, autoencoder_checks, tracker_checks
 from metric_impl.weights.tensors import generate
 from tests.tracks.recordings import EXPECTED, RECORDED, assert_within
 

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from metric_impl.networks import winograd
-from metric_impl.networks.allocator import release_freed_memory
+from metric_impl.kernels import winograd
+from metric_impl.kernels.allocator import release_freed_memory
+from metric_impl.kernels.threads import Workers, buffer
+from metric_impl.kernels.winograd import Filters, Prepare, Tiling
 from metric_impl.networks.chronometer.layers import Layers
-from metric_impl.networks.winograd import Filters, Prepare, Tiling
-from metric_impl.networks.workers import Workers, buffer
 
 # By input width. Larger tiles save products and lose accuracy; larger batches spread the cost of a
 # call and of its filters' transform, and leave the cache.

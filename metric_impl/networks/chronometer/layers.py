@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from metric_impl.networks import onednn
+from metric_impl.kernels import onednn
 
 GROUPS = 32
 EPSILON = 1e-6

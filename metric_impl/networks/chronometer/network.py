@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from metric_impl.kernels.precision import inference
 from metric_impl.networks.chronometer.cpu_layers import CpuLayers
 from metric_impl.networks.chronometer.layers import Layers
 from metric_impl.networks.chronometer.model import Tap, forward
-from metric_impl.networks.precision import inference
-from metric_impl.parameters import PhyFpsParameters
+from metric_impl.parameters import NetworkParameters
 from metric_impl.weights.containers import used_shapes
 from metric_impl.weights.tensors import Tensors
 
@@ -26,7 +26,7 @@ class Chronometer:
     """A `PhyFpsNetwork`. `plain` runs on a CPU what would run on a GPU."""
 
     def __init__(
-        self, tensors: Tensors, parameters: PhyFpsParameters, device: str, plain: bool = False
+        self, tensors: Tensors, parameters: NetworkParameters, device: str, plain: bool = False
     ) -> None:
         self.device = device
         self.batch_divisor = 1

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers.models.sam2.modeling_sam2 import do_pool, window_partition, window_unpartition
 
-from metric_impl.networks import onednn
+from metric_impl.kernels import onednn
 
 QUERIES_AT_ONCE = 256
 MIN_KEYS_FOR_ONEDNN = 1024

@@ -11,11 +11,11 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from metric_impl.inputs.video import Video
+from metric_impl.kernels.precision import inference
 from metric_impl.networks.interfaces import Frame, Mask
-from metric_impl.networks.precision import inference
+from metric_impl.networks.mask_parameters import MaskParameters
 from metric_impl.networks.sam2.model import Model, Session, load
 from metric_impl.networks.sam2.speedups import SPEEDUPS
-from metric_impl.parameters import MaskParameters
 
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)

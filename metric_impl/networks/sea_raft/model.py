@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metric_impl.networks import onednn
+from metric_impl.kernels import onednn
 from metric_impl.weights.tensors import Tensors
 
 CELL = 8

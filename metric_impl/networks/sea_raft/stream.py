@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metric_impl.networks import onednn
-from metric_impl.networks.precision import inference
+from metric_impl.kernels import onednn
+from metric_impl.kernels.precision import inference
+from metric_impl.kernels.threads import Workers
 from metric_impl.networks.sea_raft.model import CELL, Model
-from metric_impl.networks.workers import Workers
-from metric_impl.parameters import FlowParameters
+from metric_impl.parameters import NetworkParameters
 from metric_impl.weights.tensors import Tensors
 
 # A quarter of a 24 GB card, which also holds the other networks.
@@ -31,7 +31,7 @@ class SeaRaft:
     min_side = 57
 
     def __init__(
-        self, tensors: Tensors, parameters: FlowParameters, device: str, plain: bool = False
+        self, tensors: Tensors, parameters: NetworkParameters, device: str, plain: bool = False
     ) -> None:
         """`plain` runs on a CPU what would run on a GPU."""
         self.parameters = parameters
@@ -91,7 +91,7 @@ class SeaRaft:
 
 
 def _use_winograd(model: Model) -> None:
-    from metric_impl.networks import winograd
+    from metric_impl.kernels import winograd
 
     tiling = winograd.Tiling(time=1, rows=6, columns=6, batch=720)
     for parent in list(model.modules()):

@@ -18,7 +18,7 @@ from metric_impl.networks.trajan.batching import CPU_CHUNKS, GPU_CHUNKS, chunks,
 from metric_impl.networks.trajan.device import claim_device
 from metric_impl.networks.trajan.features import Pyramid, feature_pyramid
 from metric_impl.networks.trajan.layers import nest
-from metric_impl.parameters import TrackParameters
+from metric_impl.parameters import NetworkParameters
 from metric_impl.weights.tensors import Tensors
 
 
@@ -26,7 +26,7 @@ class Trajan:
     """A `TrackNetwork`. Its `device` is "cpu" if JAX cannot use the GPU that was asked for."""
 
     def __init__(
-        self, tapir_tensors: Tensors, autoencoder_tensors: Tensors, parameters: TrackParameters, device: str
+        self, tapir_tensors: Tensors, autoencoder_tensors: Tensors, parameters: NetworkParameters, device: str
     ) -> None:
         self._jax_device, self.device = claim_device(device)
         self._precision = "highest" if parameters.precision == "float32" else "default"

@@ -1,0 +1,133 @@
+"""Runs a job. Whatever goes wrong with the video becomes the outcome of the stages that it affects."""
+
+import gc
+import logging
+import sys
+import time
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from metric_impl import __version__
+from metric_impl.devices import BREAKS_CUDA, is_out_of_memory, release_gpu_cache, resolve_device
+from metric_impl.errors import CannotRun, DeviceLost, Failed, Unscored
+from metric_impl.evidence import Evidence, Outcome
+from metric_impl.files import as_json
+from metric_impl.inputs.video import open_video
+from metric_impl.job import Job
+from metric_impl.loading import load_network
+from metric_impl.passes.base import Clip, Input, Pass, Stage
+
+MAX_BATCH_DIVISOR = 16
+OUT_OF_MEMORY = "out_of_memory"
+LIBRARIES = ("cv2", "av", "PIL", "torch", "transformers", "jax")
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+def run_job(job: Job, device: str = "auto") -> dict[str, Outcome]:
+    """One outcome per stage. Raises only `CannotRun`, for what would stop every video."""
+    registry, protocol = job.recipe.registry, job.recipe.protocol
+    [name] = registry.passes_of(job.stages)
+    used: dict[str, Any] = {}
+    started = time.perf_counter()
+
+    def network(stage: str) -> Any:
+        nonlocal started
+        began, owner = time.perf_counter(), registry.stages[stage].work
+        used[owner] = load_network(owner, job.recipe, resolve_device(device))
+        started += time.perf_counter() - began
+        return used[owner]
+
+    try:
+        video = open_video(job.video) if isinstance(job.video, Path) else job.video
+    except Exception as error:  # As in _attempt.
+        return dict.fromkeys(job.stages, classify(error))
+    # What a stage does not declare is not in its key, so it must not see it.
+    reads = frozenset().union(*map(registry.reads, job.stages))
+    clip = Clip(
+        video=video,
+        wanted=job.stages,
+        stored=job.stored,
+        masks=job.masks if Input.MASKS in reads else None,
+        input_image=job.input_image if Input.INPUT_IMAGE in reads else None,
+        sample_id=job.sample_id if Input.SAMPLE_ID in reads else None,
+        fps=video.fps or (job.fps if Input.FPS in reads else None),
+        stage_parameters=lambda stage: protocol.of(registry.stages[stage]),
+        network=network,
+    )
+
+    def starved(outcomes: Mapping[str, Outcome]) -> list[Any]:
+        short = (s for s, o in outcomes.items() if isinstance(o, Failed) and o.reason == OUT_OF_MEMORY)
+        return [used[owner] for owner in registry.work(short) if hasattr(used.get(owner), "batch_divisor")]
+
+    outcomes = halving_batches(lambda: _attempt(registry.passes[name], clip), starved)
+    for stage, outcome in outcomes.items():
+        if isinstance(outcome, Evidence):
+            ran_on = str(getattr(used.get(registry.stages[stage].work), "device", "cpu")).partition(":")[0]
+            outcome.facts.update(video=video.format, device=ran_on, seconds=time.perf_counter() - started)
+            outcome.facts.update(versions=_versions())
+    return outcomes
+
+
+def halving_batches(attempt: Callable[[], T], starved: Callable[[T], Collection[Any]]) -> T:
+    """Tries again with smaller batches while `starved` finds networks that ran out of memory."""
+    result, divisor, slowed = attempt(), 1, list[Any]()
+    while divisor < MAX_BATCH_DIVISOR and (networks := starved(result)):
+        divisor *= 2
+        gc.collect()
+        for network in networks:
+            release_gpu_cache(network.device)
+            network.batch_divisor = divisor
+        slowed += networks
+        result = attempt()
+    # One oversized video must not slow down all that follow.
+    for network in slowed:
+        network.batch_divisor = 1
+    return result
+
+
+def classify(error: Exception) -> Unscored:
+    """A new exception without a traceback, which would keep the failed pass's tensors alive."""
+    if isinstance(error, CannotRun):
+        raise error
+    if isinstance(error, Unscored):
+        return type(error)(error.reason, error.message, error.transient)
+    if BREAKS_CUDA.search(str(error)):
+        raise DeviceLost(f"The GPU failed, and this process cannot use it again: {error}") from error
+    if is_out_of_memory(error):
+        message = "Ran out of memory, also with smaller batches. Free the device or use a larger one."
+        return Failed(OUT_OF_MEMORY, message, transient=True)
+    if isinstance(error, OSError):
+        return Failed("io_error", f"{error}. The next run tries again.", transient=True)
+    log.error("Unexpected error while scoring a video", exc_info=error)
+    return Failed("internal_error", f"{type(error).__name__}: {error}. Please report this.", transient=True)
+
+
+def _versions() -> dict[str, str]:
+    loaded = {name: str(sys.modules[name].__version__) for name in LIBRARIES if name in sys.modules}
+    return {"worldatlas": __version__, **loaded}
+
+
+def _attempt(video_pass: Pass, clip: Clip) -> dict[str, Outcome]:
+    stages = [stage for stage in video_pass.stages if stage.name in clip.wanted]
+    try:
+        results = video_pass.run(clip)
+        return {stage.name: _checked(stage, results) for stage in stages}
+    except Exception as error:  # One video must never stop the rest; classify lets CannotRun through.
+        return dict.fromkeys(clip.wanted, classify(error))
+
+
+def _checked(stage: Stage[Any], results: object) -> Outcome:
+    result = results.get(stage.name) if isinstance(results, Mapping) else None
+    if isinstance(result, Exception):
+        return classify(result)
+    if not isinstance(result, Evidence):
+        raise CannotRun(
+            f'The pass of the stage {stage.name} must return {{"{stage.name}": Evidence(facts)}}.'
+        )
+    if lacking := getattr(stage.facts, "__required_keys__", set()) - result.facts.keys():
+        raise CannotRun(f"The stage {stage.name} declares facts that it does not give: {sorted(lacking)}.")
+    # A metric must read the same whether its evidence is new or stored.
+    return Evidence(as_json(result.facts), result.arrays)

@@ -1,0 +1,1 @@
+"""Fast forms of common operators, and the arithmetic that they run in."""

@@ -1,0 +1,253 @@
+"""3 × 3 and 3 × 3 × 3 convolutions on a CPU by Winograd's method, in float32 with zero padding.
+
+F(m, 3) gets m outputs along one axis from m + 2 products instead of 3m. The axes nest: time
+around rows around columns. Filters are transformed as they are needed and never stored, because
+all of them would take 19 times the weights' memory. Activations are frames × rows × columns ×
+channels. Reduced precision would not survive these transforms.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from metric_impl.kernels import onednn
+from metric_impl.kernels.combine import Matrix, combine
+from metric_impl.kernels.threads import Workers, buffer
+
+Prepare = Callable[[Tensor, Tensor], object]
+"""Writes a piece of the input, perhaps normalised and activated, to the second tensor."""
+
+# Where F(m, 3) interpolates, besides infinity: short binary fractions that keep rounding errors small.
+POINTS = {
+    2: (0, 1, -1),
+    4: (0, 5 / 8, -5 / 8, 25 / 16, -25 / 16),
+    5: (5 / 16, -5 / 16, 7 / 8, -7 / 8, 7 / 4, -7 / 4),
+    6: (0, 1 / 2, -1 / 2, 1, -1, 2, -2),
+}
+# The values, of one frame in each tile, that go through a transform along time together.
+TIME_RUN = 98304
+# The most that is held transformed along time.
+PLANES_VALUES = 72 * 10**6
+
+
+class Tiling(NamedTuple):
+    """The largest tile along each axis (a key of `POINTS`), and how many tiles share a matrix product."""
+
+    time: int
+    rows: int
+    columns: int
+    batch: int
+
+
+class Transform(NamedTuple):
+    """outputs @ ((filters @ g) * (inputs @ d)) correlates m + 2 values d with 3 values g."""
+
+    inputs: Matrix
+    filters: Matrix
+    outputs: Matrix
+
+
+class Filters(NamedTuple):
+    weight: Tensor
+    """Time × rows × columns × in × out, from `arrange`."""
+    bias: Tensor
+    tiling: Tiling
+    relu: bool = False
+
+
+class Strip(NamedTuple):
+    """One row of tiles."""
+
+    frame: int
+    top: int
+
+
+def arrange(weight: Tensor) -> Tensor:
+    """Reorders PyTorch's out × in × time × rows × columns."""
+    return weight.permute(2, 3, 4, 1, 0).contiguous()
+
+
+class Conv(nn.Module):
+    """A 3 × 3 convolution of stride 1 on the calling thread, in place of an `onednn.Conv`."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, relu: bool, tiling: Tiling) -> None:
+        super().__init__()
+        self.filters = Filters(arrange(weight[:, :, None]), bias, tiling, relu)
+
+    def forward(self, x: Tensor) -> Tensor:
+        frames = x.permute(0, 2, 3, 1)
+        plane, out = _Plane(frames, self.filters), x.new_empty(*frames.shape[:3], len(self.filters.bias))
+        [strips] = plane.split(1, whole_frames=True)
+        plane.convolve(frames, self.filters.weight[0], self.filters.bias, out, strips, None)
+        return out.permute(0, 3, 1, 2)
+
+
+def convolve_frames(
+    x: Tensor, filters: Filters, out: Tensor, workers: Workers, prepare: Prepare | None = None
+) -> None:
+    """out = the 3 × 3 convolution of each frame of prepare(x). `out` may be `x` itself."""
+    plane = _Plane(x, filters)
+    parts = plane.split(workers.count, whole_frames=out.data_ptr() == x.data_ptr())
+    workers.map(lambda part: plane.convolve(x, filters.weight[0], filters.bias, out, part, prepare), parts)
+
+
+def add_convolved_volume(x: Tensor, filters: Filters, workers: Workers, prepare: Prepare) -> None:
+    """x += the 3 × 3 × 3 convolution of prepare(x), for a filter that keeps the width."""
+    assert x.is_contiguous()
+    tile = _tile_size(len(x), filters.tiling.time)
+    frames_at_once = tile * max(1, PLANES_VALUES // ((tile + 2) * x[0].numel()))
+    before = buffer("frame before", *x.shape[1:]).zero_()
+    for start in range(0, len(x), frames_at_once):
+        _add_slab(x[start:], min(frames_at_once, len(x) - start), before, tile, filters, workers, prepare)
+
+
+def _add_slab(
+    x: Tensor, frames: int, before: Tensor, tile: int, filters: Filters, workers: Workers, prepare: Prepare
+) -> None:
+    """Does the first `frames` of x. `before` holds the prepared frame ahead of them, and then their last."""
+    _, height, width, channels = x.shape
+    along_time, tiles = transform(tile), math.ceil(frames / tile)
+    planes = buffer("planes", tile + 2, tiles, height, width, channels)
+    # Odd, so that a run's frames fall in different cache sets.
+    run = TIME_RUN // (tiles * channels) | 1
+    arrays = (x[: frames + 1], before, planes)
+    runs = list(zip(*(array.flatten(-3, -2).split(run, -2) for array in arrays), strict=True))
+    plane = _Plane(planes[0], filters)
+
+    def forward(job: tuple[Tensor, ...]) -> None:
+        source, previous, target = job
+        padded = buffer("run", tiles * tile + 2, *source.shape[1:])
+        padded[0], padded[len(source) + 1 :] = previous, 0
+        prepare(source, padded[1 : len(source) + 1])
+        previous.copy_(padded[frames])
+        combine(along_time.inputs, padded.unfold(0, tile + 2, tile).movedim(-1, 0), target)
+
+    def convolve(job: tuple[int, Sequence[Strip]]) -> None:
+        point, part = job
+        weight = buffer("time filters", *filters.weight.shape[1:])
+        combine(
+            along_time.filters[point : point + 1], filters.weight.flatten(1, 2), weight.flatten(0, 1)[None]
+        )
+        plane.convolve(planes[point], weight, None, planes[point], part, None)
+
+    def backward(job: tuple[Tensor, ...]) -> None:
+        target, _, source = job
+        update = buffer("run", tiles, tile, *target.shape[1:])
+        combine(along_time.outputs, source, update.transpose(0, 1), filters.bias)
+        target[:frames].add_(update.flatten(0, 1)[:frames])
+
+    parts = plane.split(math.ceil(workers.count / len(planes)), whole_frames=True)
+    workers.map(forward, runs)
+    workers.map(convolve, [(point, part) for point in range(len(planes)) for part in parts])
+    workers.map(backward, runs)
+
+
+@cache
+def transform(tile: int) -> Transform:
+    """Toom-Cook multiplication of polynomials, transposed."""
+
+    def evaluation(terms: int) -> np.ndarray:
+        return np.vstack([np.vander(POINTS[tile], terms, increasing=True), np.eye(terms)[-1]])
+
+    matrices = np.linalg.inv(evaluation(tile + 2)).T, evaluation(3), evaluation(tile).T
+    return Transform(*(np.ascontiguousarray(matrix, np.float32) for matrix in matrices))
+
+
+def _tile_size(length: int, largest: int) -> int:
+    # Transforming the filters costs about as much as one more tile.
+    tiles = [tile for tile in POINTS if tile <= largest]
+    return min(tiles, key=lambda tile: (math.ceil(length / tile) + 1) * (tile + 2))
+
+
+def _multiply(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right` for contiguous matrices. `onednn.linear` would copy `right` to transpose it."""
+    if not onednn.applies(left):
+        return left @ right
+    result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.t(), None, "none", [], "")
+    return result
+
+
+class _Plane:
+    """The two-dimensional convolution of frames shaped like `x`, strip by strip."""
+
+    def __init__(self, x: Tensor, filters: Filters) -> None:
+        self.frames, self.height, self.width, self.inputs = x.shape
+        self.outputs = len(filters.bias)
+        self.relu = filters.relu
+        self.tile_height = _tile_size(self.height, filters.tiling.rows)
+        self.tile_width = _tile_size(self.width, filters.tiling.columns)
+        self.rows, self.columns = transform(self.tile_height), transform(self.tile_width)
+        self.tiles_across = math.ceil(self.width / self.tile_width)
+        self.padded_width = self.tiles_across * self.tile_width + 2
+        self.strips_at_once = max(1, filters.tiling.batch // self.tiles_across)
+
+    def split(self, count: int, whole_frames: bool) -> list[Sequence[Strip]]:
+        """Parts that can run side by side. In place, each would overwrite rows that its neighbour needs."""
+        tops = range(0, self.height, self.tile_height)
+        strips = [Strip(frame, top) for frame in range(self.frames) for top in tops]
+        length = (
+            math.ceil(self.frames / count) * len(tops) if whole_frames else math.ceil(len(strips) / count)
+        )
+        return [strips[start : start + length] for start in range(0, len(strips), length)]
+
+    def convolve(
+        self,
+        x: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        out: Tensor,
+        part: Sequence[Strip],
+        prepare: Prepare | None,
+    ) -> None:
+        padded_strips = self._read(x, part, prepare or (lambda source, target: target.copy_(source)))
+        batch = math.ceil(len(part) / math.ceil(len(part) / self.strips_at_once))
+        for start in range(0, len(part), batch):
+            strips = part[start : start + batch]
+            # One buffer serves both when the width stays: each line is read before it is replaced.
+            shape = len(strips), self.tile_height + 2, self.padded_width
+            lines = buffer("lines", *shape, self.inputs)
+            results = lines if self.outputs == self.inputs else buffer("results", *shape, self.outputs)
+            for line in lines:
+                combine(self.rows.inputs, next(padded_strips)[:, None], line[:, None])
+            for point in range(self.tile_height + 2):
+                row = buffer("row filters", 1, *weight.shape[1:])
+                combine(self.rows.filters[point : point + 1], weight, row)
+                self._convolve_lines(lines[:, point], row[0], results[:, point])
+            for (frame, top), result in zip(strips, results, strict=True):
+                target = out[frame, top : top + self.tile_height, None]
+                outputs = self.rows.outputs[: len(target)]
+                combine(outputs, result[:, None, : self.width], target, bias, self.relu)
+
+    def _convolve_lines(self, lines: Tensor, weight: Tensor, results: Tensor) -> None:
+        """Lines × padded columns × in → lines × columns × out, by the transform along columns."""
+        tiles = lines.unfold(1, self.tile_width + 2, self.tile_width).movedim(-1, 0)
+        points = combine(self.columns.inputs, tiles, buffer("points", *tiles.shape))
+        filters = buffer("filters", len(points), 1, self.inputs, self.outputs)
+        combine(self.columns.filters, weight[:, None], filters)
+        products = [_multiply(*pair) for pair in zip(points, filters[:, 0], strict=True)]
+        combine(
+            self.columns.outputs, products, results[:, :-2].unflatten(1, (-1, self.tile_width)).movedim(2, 0)
+        )
+
+    def _read(self, x: Tensor, strips: Sequence[Strip], prepare: Prepare) -> Iterator[Tensor]:
+        """Each strip with its border, in one buffer. Rows that two strips share are read only once."""
+        padded = buffer("padded", self.tile_height + 2, self.padded_width, self.inputs).zero_()
+        inside = padded[:, 1 : self.width + 1]
+        for index, (frame, top) in enumerate(strips):
+            if top == 0:
+                kept = 1
+                padded[0].zero_()
+            elif index == 0:
+                kept = 0
+            else:
+                kept = 2
+                padded[:2] = padded[-2:]
+            source = x[frame, top - 1 + kept : top + self.tile_height + 1]
+            prepare(source, inside[kept : kept + len(source)])
+            padded[kept + len(source) :].zero_()
+            yield padded

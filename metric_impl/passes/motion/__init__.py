@@ -1,0 +1,98 @@
+"""Masks, optical flow and their contrast, for `motion_accuracy` and `motion_magnitude`."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from metric_impl.networks.interfaces import FlowNetwork, MaskTracker
+from metric_impl.networks.mask_parameters import MaskParameters
+from metric_impl.passes.base import Attempt, Clip, Input, Network, Pass, Stage, pixels
+from metric_impl.passes.motion.metrics import METRICS
+from metric_impl.passes.motion.records import (
+    ContrastFacts,
+    ContrastParameters,
+    FlowFacts,
+    FlowParameters,
+    MaskFacts,
+)
+
+__all__ = ["METRICS", "PASSES"]
+
+
+def build_tracker(parameters: MaskParameters, files: Mapping[str, Path], device: str) -> MaskTracker:
+    from metric_impl.networks.sam2 import Sam2Tracker
+
+    return Sam2Tracker(files[parameters.network], parameters, device)
+
+
+def build_flow(parameters: FlowParameters, files: Mapping[str, Path], device: str) -> FlowNetwork:
+    from metric_impl.networks.dis import DisFlow
+    from metric_impl.weights.containers import read_tensors
+
+    if parameters.network == "dis":
+        return DisFlow()
+    from metric_impl.networks.sea_raft import SeaRaft
+
+    return SeaRaft(read_tensors("sea_raft", files["sea_raft"]), parameters, device)
+
+
+MASKS = Stage(
+    "masks",
+    "The case's masks, aligned to the first frame and propagated by SAM 2.1.",
+    MaskFacts,
+    MaskParameters(network="sam2_base_plus", image_size=1024),
+    reads=[Input.MASKS],
+    network=Network(build_tracker, lambda masks: [masks.network], "metric_impl.verify.reference:build_masks"),
+    cost=lambda masks, video: video["frames"] * 2.8 * math.pow(masks.image_size / 1024, 3.2),
+)
+FLOW = Stage(
+    "flow",
+    "The median optical flow of each pair of frames.",
+    FlowFacts,
+    FlowParameters(network="sea_raft", max_side=1920),
+    network=Network(
+        build_flow,
+        lambda flow: [] if flow.network == "dis" else [flow.network],
+        "metric_impl.verify.reference:build_flow",
+    ),
+    cost=lambda flow, video: pixels(video) * (2e-8 if flow.network == "dis" else 4.7e-7),
+)
+CONTRAST = Stage(
+    "contrast",
+    "The fastest flow inside and outside the dilated mask, for each pair.",
+    ContrastFacts,
+    ContrastParameters(dilation=21),
+    reads=[Input.MASKS],
+    needs=(MASKS.name,),
+    rides_on=FLOW.name,
+)
+
+
+def run(clip: Clip) -> Attempt:
+    from metric_impl.inputs.masks import load_prompts
+    from metric_impl.passes.motion.evidence import measure_motion
+
+    results: dict[str, Any] = {}
+    prompts = tracker = None
+    if MASKS.name in clip.wanted:
+        assert clip.masks is not None
+        try:
+            prompts, tracker = load_prompts(clip.masks, clip.video), clip.network(MASKS.name)
+        except Exception as error:  # Bad masks must not cost the video its motion_magnitude.
+            results = {stage: error for stage in clip.wanted if stage != FLOW.name}
+    if wanted := [stage for stage in clip.wanted if stage not in results]:
+        results |= measure_motion(
+            clip.video,
+            wanted=wanted,
+            flow=clip.parameters(FLOW),
+            contrast=clip.parameters(CONTRAST),
+            flow_network=clip.network(FLOW.name) if wanted != [MASKS.name] else None,
+            tracker=tracker,
+            prompts=prompts,
+            stored_masks=clip.stored.get(MASKS.name),
+        )
+    return results
+
+
+PASSES = (Pass("motion", (MASKS, FLOW, CONTRAST), run),)

@@ -1,0 +1,1 @@
+"""Checks the networks against their references: recorded outputs, behaviour and speed."""
