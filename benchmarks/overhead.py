@@ -8,19 +8,18 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
-from metric_impl.evidence import engine
-from metric_impl.networks.loading import load_network
-from metric_impl.stages import STAGES, stages_of
+from metric_impl import engine
+from metric_impl.loading import load_network
 from worldatlas_assets.cli.run import run
 from worldatlas_assets.orchestration import launcher
-from worldatlas_assets.planner import Planner
+from worldatlas_assets.planning.planner import Planner
 
 root = Path(sys.argv[1]).resolve()
 if (root / "store").exists():
     sys.exit(f"{root} has been run before. Make a new workspace with `worldatlas init`.")
 recipe = Planner(root).recipe
-for stage in stages_of(recipe.protocol.metrics):
-    load_network(STAGES[stage].network, recipe, engine.resolve_device())
+for stage in recipe.registry.stages_of(recipe.protocol.metrics):
+    load_network(recipe.registry.stages[stage].work, recipe, engine.resolve_device())
 launcher.open_instance(root).dispose()
 scoring = []
 

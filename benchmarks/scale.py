@@ -19,16 +19,15 @@ from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from metric_impl.evidence.pictures import MaskSequence
-from metric_impl.evidence.record import Evidence
+from metric_impl.evidence import Evidence
 from metric_impl.files import sha256
 from metric_impl.inputs.encode import write_h264
+from metric_impl.passes.motion.pictures import MaskSequence
 from metric_impl.protocol import load_protocol
-from metric_impl.stages import checkpoints_of
 from tests.pipeline.suites import SUITE, WORLDATLAS, Bench, disc, scene
-from worldatlas_assets.planner import Planner
+from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.store.recipes import KnownWeights
-from worldatlas_assets.workspace import Workspace
+from worldatlas_assets.workspace.settings import Workspace
 
 FRAMES = 81
 CATEGORIES = ("articulated", "deformable", "fluid", "multi_motion", "rigid")
@@ -116,7 +115,7 @@ def made_up_pictures(random):
 def build(root, models, cases):
     write_inputs(root, models, cases)
     Workspace.draft(root, root / "manifest.jsonl", root / "predictions", "official", synthetic=True).save()
-    stand_ins = dict.fromkeys(checkpoints_of(load_protocol()), ("made up", False))
+    stand_ins = dict.fromkeys(load_protocol().checkpoints(), ("made up", False))
     KnownWeights(checkpoints=stand_ins).save(root / "store" / "weights.json")
     planner, random = Planner(root), np.random.default_rng(0)
     shared = {"video": {"width": 832, "height": 480, "frames": FRAMES, "fps": 16.0}, "device": "cpu"}

@@ -6,12 +6,13 @@ from pathlib import Path
 import dagster as dg
 
 from metric_impl.errors import SettingsError
+from metric_impl.host import tune_process
 from metric_impl.protocol import load_protocol
 from metric_impl.recipe import Recipe
-from worldatlas_assets.layout import SETTINGS_FILE, WORKSPACE_VARIABLE, find_workspace
 from worldatlas_assets.orchestration.build import build_definitions
 from worldatlas_assets.store.recipes import current_recipe
-from worldatlas_assets.workspace import Workspace
+from worldatlas_assets.workspace.layout import SETTINGS_FILE, WORKSPACE_VARIABLE, find_workspace
+from worldatlas_assets.workspace.settings import Workspace
 
 
 def _load() -> dg.Definitions:
@@ -27,4 +28,5 @@ def _load() -> dg.Definitions:
     return build_definitions(root, current_recipe(Workspace.open(root)))
 
 
+tune_process()
 defs = _load()

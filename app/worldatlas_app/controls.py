@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from metric_impl.errors import CannotRun
-from metric_impl.metrics import ALIASES
+from metric_impl.registry import load_registry
 from worldatlas_app import markup, results
-from worldatlas_assets.rankings import Grid, Scope, Target, targets
-from worldatlas_assets.rankings.choices import NOTHING_TO_RANK
-from worldatlas_assets.rankings.grid import named
-from worldatlas_assets.rankings.notes import not_official
-from worldatlas_assets.rankings.revisions import Revision
+from worldatlas_assets.results.rankings import Board, Grid, Scope, boards
+from worldatlas_assets.results.rankings.choices import NOTHING_TO_RANK
+from worldatlas_assets.results.rankings.grid import named
+from worldatlas_assets.results.rankings.notes import not_official
+from worldatlas_assets.results.rankings.revisions import RevisionSummary
 
 ANY = ""
 
@@ -35,7 +35,7 @@ class Controls:
         key = f"pick_{name}"
         asked = st.query_params.get(name, options[default])
         if name == "metric":
-            asked = ALIASES.get(asked, asked)
+            asked = load_registry().aliases.get(asked, asked)
         if asked not in options:
             # Later on, another selector has merely changed the options.
             if key not in st.session_state:
@@ -58,18 +58,18 @@ class Controls:
     def switch(self, label: str, name: str, explanation: str) -> bool:
         return self._row.toggle(label, key=name, bind="query-params", help=explanation)
 
-    def revision(self) -> Revision:
+    def revision(self) -> RevisionSummary:
         known = {revision.name: revision for revision in published()}
         if len(known) == 1 and "revision" not in st.query_params:
             return next(iter(known.values()))
         return known[self.pick("Revision", "revision", list(known), lambda name: describe(known[name]))]
 
-    def grid(self, revision: Revision) -> Grid:
+    def grid(self, revision: RevisionSummary) -> Grid:
         return results.grid(revision.name, self.pick("Suite", "suite", results.suites(revision.name)))
 
-    def board(self, grid: Grid, scope: Scope) -> Target:
-        boards = {target.name: target for target in targets(grid, scope)}
-        return boards[self.pick("Metric", "metric", list(boards), markup.title_of)]
+    def board(self, grid: Grid, scope: Scope) -> Board:
+        every = {board.name: board for board in boards(grid, scope)}
+        return every[self.pick("Metric", "metric", list(every), markup.title_of)]
 
     def scope(self, grid: Grid) -> Scope:
         style = self._stratum("Style", "style", named(grid.styles))
@@ -85,19 +85,19 @@ class Controls:
         return self.pick(label, name, [ANY, *options], lambda option: option or "All") or None
 
 
-def published() -> list[Revision]:
+def published() -> list[RevisionSummary]:
     if known := results.known_revisions():
         return known
     raise CannotRun(NOTHING_TO_RANK)
 
 
-def describe(revision: Revision) -> str:
+def describe(revision: RevisionSummary) -> str:
     return revision.name + (
         " (current)" if revision.is_current else " (imported)" if revision.imported else ""
     )
 
 
-def official_banner(revision: Revision, official: bool) -> None:
+def official_banner(revision: RevisionSummary, official: bool) -> None:
     if not official:
         [workspace] = results.rows("SELECT synthetic FROM workspace")
         synthetic = (

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 import streamlit as st
 from markupsafe import Markup
 
-from metric_impl.metrics import METRICS
-from worldatlas_assets.rankings.figures import number
+from metric_impl.registry import load_registry
+from worldatlas_assets.results.rankings.figures import number
 
 
 def show(template: str, *values: object) -> None:
@@ -20,11 +20,15 @@ def joined(pieces: Iterable[str]) -> Markup:
 
 def title_of(name: str) -> str:
     """For a metric, a dimension or a code such as a status."""
-    return METRICS[name].title if name in METRICS else name.replace("_", " ").capitalize()
+    return (
+        load_registry().metrics[name].title
+        if name in load_registry().metrics
+        else name.replace("_", " ").capitalize()
+    )
 
 
 def unit_of(metric: str) -> str:
-    return METRICS[metric].unit if metric in METRICS else ""
+    return load_registry().metrics[metric].unit if metric in load_registry().metrics else ""
 
 
 def title(text: str, subtitle: str) -> None:

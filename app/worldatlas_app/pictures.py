@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from metric_impl.evidence.pictures import MaskSequence
-from metric_impl.evidence.record import Evidence
+from metric_impl.evidence import Evidence
 from metric_impl.inputs.video import Video
+from metric_impl.passes.motion.pictures import MaskSequence
 from worldatlas_app.previews import Frame, fit
 
 LONG_SIDE = 480

@@ -9,9 +9,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from duckdb import DuckDBPyConnection
 
 from metric_impl.files import signature
-from worldatlas_assets.layout import WORKSPACE_VARIABLE
-from worldatlas_assets.rankings import Scope, Standing, load_grid, revisions, standings
-from worldatlas_assets.store.database import FILE_NAME, read_results
+from worldatlas_assets.results.database import read_results
+from worldatlas_assets.results.rankings import Scope, Standing, load_grid, revisions, standings
+from worldatlas_assets.workspace.layout import DATABASE_FILE, WORKSPACE_VARIABLE
 
 Row = dict[str, Any]
 P = ParamSpec("P")
@@ -24,7 +24,7 @@ def workspace() -> Path:
 
 def identity() -> str | None:
     try:
-        return signature((workspace() / FILE_NAME).stat())
+        return signature((workspace() / DATABASE_FILE).stat())
     except OSError:
         return None
 

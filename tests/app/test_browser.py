@@ -129,7 +129,7 @@ def test_empty_states_and_new_results_without_a_restart(visit, tmp_path):
 
 def test_imported_results_alone_can_be_browsed(visit, tmp_path):
     scores = {"a": {"trajan": [0.5, 0.7]}, "b": {"trajan": [0.2, 0.3]}}
-    build(tmp_path, revision(scores, "upstream-1", imported=True), current=False)
+    build(tmp_path, revision(scores, "upstream-1", imported=True))
     expected = ("0.600", "No verified pairs", "No videos or evidence", "+0.350", "upstream-1 (imported)")
     for title, fact in zip(PAGES, expected, strict=False):
         assert fact in text_of(visit(tmp_path, title))

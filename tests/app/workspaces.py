@@ -5,11 +5,11 @@ import json
 import cv2
 import numpy as np
 
-from metric_impl.evidence.pictures import MaskSequence, speeds_to_bytes
-from metric_impl.evidence.record import Evidence
+from metric_impl.evidence import Evidence
 from metric_impl.files import HashCache
 from metric_impl.inputs.encode import write_h264
 from metric_impl.inputs.folders import content_hash
+from metric_impl.passes.motion.pictures import MaskSequence, speeds_to_bytes
 from tests.rankings.databases import STALE, build, revision
 from worldatlas_assets.store.evidence import EvidenceStore
 

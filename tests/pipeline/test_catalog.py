@@ -14,7 +14,7 @@ from tests.pipeline.suites import SUITE, Bench
 from worldatlas_assets.catalog import Catalog, Partition, records
 from worldatlas_assets.catalog.manifest import read_manifest
 from worldatlas_assets.orchestration.partitions import from_key, to_key
-from worldatlas_assets.workspace import Workspace
+from worldatlas_assets.workspace.settings import Workspace
 
 A, B = (
     '{"sample_id": "007", "suite": "s", "prompt_target": "Un café, 马"}',
@@ -179,8 +179,8 @@ def test_a_bad_evaluation_manifest_fails_its_own_model_only(bench):
 
 def test_an_input_with_another_hash_fails_motion_accuracy_only(bench):
     with_hashes(bench, source_sha256="0" * 64)
-    assert entries(bench)[0].obstacle("masks").reason == "input_mismatch"
-    assert entries(bench)[0].obstacle("flow") is None
+    assert entries(bench)[0].masks.reason == "input_mismatch"
+    assert entries(bench)[0].video.sha256
 
 
 def test_without_a_manifest_cases_come_from_the_names(bench, cli, tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from metric_impl import files
-from metric_impl.metrics import METRICS
+from metric_impl.protocol import load_protocol
 from tests.pipeline.suites import MAGNITUDE_ONLY, REDUCED, Bench
 
 RECALIBRATED = "motion_magnitude.calibration.mean = 5.0"
@@ -24,7 +24,9 @@ def whys(bench):
 
 def test_all_six_metrics_reach_duckdb_and_are_not_official(six):
     found = six.query("SELECT metric, status, official, protocol, count(normalized) FROM scores GROUP BY ALL")
-    assert sorted(found) == [(metric, "scored", False, "official", 4) for metric in sorted(METRICS)]
+    assert sorted(found) == [
+        (metric, "scored", False, "official", 4) for metric in sorted(load_protocol().metrics)
+    ]
     assert six.query("SELECT count(*) FROM duckdb_columns() WHERE NOT internal AND comment IS NULL") == [(0,)]
 
 
@@ -103,9 +105,10 @@ def test_a_replaced_video_with_its_old_size_and_time_is_the_only_one_rescored(sc
     ]
 
 
-def test_removed_videos_and_models_leave_the_scores(scored):
+def test_deleted_videos_and_retired_models_leave_the_scores(scored):
     scored.video("slow", 0).unlink()
     shutil.rmtree(scored.root / "predictions" / "fast")
+    assert scored.cli("retire", "fast").exit_code == 0
     assert scored.run() == (0, 1)
     assert [row[:5] for row in scored.scores()] == [
         ("slow", "case0", "motion_magnitude", "missing", "no_video"),

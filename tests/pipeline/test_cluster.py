@@ -9,7 +9,7 @@ from tests.pipeline.suites import Bench
 # Runs in each worker. The first video that any worker opens kills it once; case1 of `slow` always does.
 SABOTAGE = """
 import os, signal
-from metric_impl.evidence import engine
+from metric_impl import engine
 def sabotaged(path, open_video=engine.open_video):
     try:
         os.mkdir({marker!r})
@@ -47,7 +47,7 @@ def test_a_killed_worker_and_a_video_that_crashes_its_worker(tmp_path, scored, m
 
 
 def test_more_workers_than_gpus_are_refused(bench, monkeypatch):
-    for module in ("metric_impl.devices", "worldatlas_assets.executors"):
+    for module in ("metric_impl.devices", "worldatlas_assets.execution.executors"):
         monkeypatch.setattr(f"{module}.gpu_count", lambda: 2)
     result = bench.cli("run", "--workers", 3)
     assert result.exit_code == 2

@@ -11,14 +11,14 @@ import duckdb
 import psutil
 import pytest
 
-from metric_impl.evidence.record import Evidence
+from metric_impl.evidence import Evidence
 from tests.pipeline.suites import SUITE
 from worldatlas_assets.cli.common import free_port
 from worldatlas_assets.orchestration import sensors
 from worldatlas_assets.orchestration.build import build_definitions
 from worldatlas_assets.orchestration.checks import one_fingerprint
 from worldatlas_assets.orchestration.instance import open_instance
-from worldatlas_assets.planner import Planner
+from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.store.evidence import EvidenceStore
 
 
@@ -67,11 +67,9 @@ def test_checks_name_the_offending_cases(scored):
 def test_the_fingerprint_check_finds_a_foreign_row(scored):
     assert one_fingerprint(scored.root).passed
     with duckdb.connect(scored.root / "results.duckdb") as connection:
-        connection.execute(
-            "UPDATE scores SET fingerprint = 'old' WHERE model = 'slow' AND sample_id = 'case1'"
-        )
-    [record] = one_fingerprint(scored.root).metadata["offending_cases"].records
-    assert record.data["sample_id"] == "case1"
+        connection.execute("UPDATE history_cells SET fingerprint = 'old' WHERE model = 'slow'")
+    records = one_fingerprint(scored.root).metadata["offending_cases"].records
+    assert [record.data["model"] for record in records] == ["slow", "slow"]
 
 
 def test_the_sensor_waits_for_a_copy_registers_the_model_and_scores_only_if_asked(scored, monkeypatch):

@@ -13,7 +13,8 @@ import dagster as dg
 import duckdb
 import pytest
 
-from metric_impl.evidence import engine
+from metric_impl import engine
+from metric_impl.passes.motion import evidence
 from tests.pipeline.suites import MAGNITUDE_ONLY
 from worldatlas_assets.orchestration.instance import open_instance
 
@@ -134,17 +135,17 @@ def test_two_runs_at_once_share_the_work(bench):
 @pytest.mark.parametrize(
     ("error", "reason"), [(OSError(errno.EIO, "I/O error"), "io_error"), (MemoryError(), "out_of_memory")]
 )
-def test_passing_failures_are_tried_again_by_the_next_run(scored, monkeypatch, error, reason):
-    motion = engine.PASSES["motion"]
+def test_transient_failures_are_tried_again_by_the_next_run(scored, monkeypatch, error, reason):
+    measure_motion = evidence.measure_motion
 
-    def flaky(job, *rest):
-        if job.path == scored.video("slow", 0):
+    def flaky(video, **rest):
+        if video.path == scored.video("slow", 0):
             raise error
-        return motion(job, *rest)
+        return measure_motion(video, **rest)
 
     scored.override(*CHANGED)
     with monkeypatch.context() as patch:
-        patch.setitem(engine.PASSES, "motion", flaky)
+        patch.setattr(evidence, "measure_motion", flaky)
         assert scored.run() == (4, 0)
     assert [row[4] for row in scored.scores()] == [None, None, reason, None]
     assert_finishes(scored, 1)

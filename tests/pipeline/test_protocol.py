@@ -3,13 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metric_impl.errors import SettingsError
-from metric_impl.protocol import load_protocol, parse_assignments
+from metric_impl.protocol import Protocol, load_protocol, parse_assignments
 from metric_impl.recipe import Recipe, WeightIdentity
-from metric_impl.stages import checkpoints_of
 
 OFFICIAL = load_protocol()
 PHYFPS = {"physical_fps_error", "physical_fps_pct_error", "physical_fps_intra_video_cv"}
-PUBLISHED = {name: WeightIdentity(name, published=True) for name in checkpoints_of(OFFICIAL)}
+PUBLISHED = {name: WeightIdentity(name, published=True) for name in Protocol.checkpoints(OFFICIAL)}
 
 
 @pytest.mark.parametrize(
@@ -48,7 +47,7 @@ def test_nested_and_dotted_overrides_are_the_same():
     typed = parse_assignments(["flow.max_side = 960", "flow.engine=reference"])
     nested = load_protocol("official", {"flow": {"max_side": 960, "engine": "reference"}})
     assert load_protocol("official", typed) == nested
-    assert nested.flow.max_side == 960
+    assert nested.parameters()["flow.max_side"] == 960
 
 
 @pytest.mark.parametrize("alias", ["trajan_average_jaccard", "trajectory_reconstruction_quality"])
@@ -70,7 +69,7 @@ def test_aliases_resolve_wherever_a_metric_is_named(alias):
         ({"motion_magnitude.calibration.mean": float("nan")}, "finite"),
         ({"trajan.calibration.anchors": [1, 1]}, "anchors must differ"),
         ({"metrics": "trajan"}, "must be a list"),
-        ({"metrics": []}, "at least 1"),
+        ({"metrics": []}, "at least one"),
         ({"flow.max_side": 960, "flow": {"max_side": 480}}, "set twice"),
     ],
 )

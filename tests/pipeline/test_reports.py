@@ -16,7 +16,7 @@ from metric_impl.inputs.encode import write_h264
 from tests.pipeline.suites import REDUCED, SUITE, Bench, scene
 from tests.rankings.test_sql import EXAMPLES
 from worldatlas_app.previews import input_picture
-from worldatlas_assets.pairs import widest_gaps
+from worldatlas_assets.results.pairs import widest_gaps
 
 CV = "physical_fps_intra_video_cv"
 

@@ -31,8 +31,9 @@ def test_a_pan_of_three_pixels_scores_three(cli, clip):
     result = cli("score", clip, *PREVIEW)
     accuracy, found = result.rows
     assert result.exit_code == 0
-    assert list(found) == COLUMNS.split()
-    assert found["raw"] == pytest.approx(3, rel=0.05) == magnitude(clip).raw
+    assert list(found) == [*COLUMNS.split(), "seed", "flags"]
+    assert found["raw"] == pytest.approx(3, rel=0.05)
+    assert found["raw"] == magnitude(clip).raw
     assert len(found["details"]["pair_medians"]) == 3
     assert found["official"] is False
     assert "Not official" in result.stderr

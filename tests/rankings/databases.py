@@ -1,105 +1,138 @@
-"""Builds a results.duckdb from plain lists, as the publisher would."""
+"""Publishes plain lists as revisions, through the real store."""
 
 import json
 from datetime import datetime, timedelta
-from importlib.resources import files
 
-import duckdb
+import pyarrow as pa
 
-from worldatlas_assets.rankings import add_rankings
-from worldatlas_assets.store import schema
-from worldatlas_assets.store.schema import insert
+from metric_impl.calibration import Calibration
+from metric_impl.metrics.base import Metric
+from metric_impl.registry import load_registry
+from worldatlas_assets.results.building import publishing
+from worldatlas_assets.store import rows
+from worldatlas_assets.store.parts import PartStore
+from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric, RevisionVideos
 
 SUITE = "image_dynamic"
 STALE = "stale"
 
 
+AS_IT_IS = Calibration(anchors=[0.0, 1.0], scores=[0.0, 1.0])
+
+
 def outcome(value):
+    """A number, a status, `weights_unavailable`, or a dictionary of a row's columns."""
+    if isinstance(value, dict):
+        return {"status": "scored"} | value
     if not isinstance(value, str):
-        return {"status": "scored", "reason": None, "message": None, "raw": value, "normalized": value}
+        return {"status": "scored", "raw": value}
     status = "not_applicable" if value == "weights_unavailable" else value
-    return {"status": status, "reason": value, "message": f"It is {value}.", "raw": None, "normalized": None}
+    return {"status": status, "reason": value, "message": f"It is {value}."}
 
 
-def revision(scores, name="preview-1", suite=SUITE, imported=False, official=False, parameters=None):
-    """`scores` is {model: {metric: a list of numbers and statuses, or STALE}}."""
+def revision(
+    scores,
+    name="preview-1",
+    suite=SUITE,
+    imported=False,
+    official=False,
+    parameters=None,
+    references=(),
+    sample=None,
+):
+    """`scores` is {model: {metric: STALE, or a list of each case's outcome, or a tuple of its seeds'}}."""
     return locals()
 
 
-def build(folder, *revisions, current=True, cases=(), videos=(), pairs=()):
-    """The last revision is the current one. Entries with the same name are suites of one revision."""
+def build(folder, *revisions, cases=(), videos=(), pairs=()):
+    """The last revision is the current one, unless it is imported. Entries of one name are its suites."""
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / "building.duckdb"
-    current_name = revisions[-1]["name"] if current and revisions else None
-    with duckdb.connect(path) as connection:
-        schema.create(connection, (files("worldatlas_assets.store") / "schema.sql").read_text())
-        connection.execute("INSERT INTO workspace VALUES (1, '2027-01-01', false)")
-        for age, name in enumerate(dict.fromkeys(entry["name"] for entry in revisions)):
-            entries = [entry for entry in revisions if entry["name"] == name]
-            add_revision(connection, entries, name == current_name, datetime(2027, 1, 1) + timedelta(age))
-        for table, rows in {"cases": cases, "videos": videos, "pairs": pairs}.items():
-            insert(connection, table, [{"suite": SUITE} | row for row in rows])
-        connection.execute(
-            """INSERT INTO cases BY NAME
-            SELECT DISTINCT suite, sample_id FROM score_history ANTI JOIN cases USING (suite, sample_id)"""
-        )
-        add_rankings(connection)
-    path.replace(folder / "results.duckdb")
+    (folder / "worldatlas.toml").touch()
+    parts, names = PartStore(folder), list(dict.fromkeys(entry["name"] for entry in revisions))
+    with publishing(folder, retired=Everything()) as store:
+        for earlier in store.all():
+            store.path(earlier.revision).unlink()
+        for turn, name in enumerate(names):
+            stored = stored_revision(
+                parts, [entry for entry in revisions if entry["name"] == name], turn, cases
+            )
+            if name == names[-1]:
+                stored.videos, stored.pairs = stored_videos(parts, videos), list(map(stored_pair, pairs))
+            store.save(stored)
     return folder
 
 
-def add_revision(connection, entries, is_current, published_at):
-    name, official = entries[0]["name"], entries[0]["official"]
-    key = {"revision": name}
-    labels = {"official": official, "protocol": name.split("-")[0]}
-    facts = {
-        "is_current": is_current,
-        "imported": entries[0]["imported"],
-        "unofficial_because": None if official else "The protocol is a preview.",
-        "first_published_at": published_at,
-        "parameters": json.dumps(entries[0]["parameters"] or {}),
-        "weights": "{}",
-    }
-    insert(connection, "protocols", [key | labels | facts])
-    metrics = {metric for entry in entries for cells in entry["scores"].values() for metric in cells}
-    dimensions = {
-        metric: "action_control" if metric == "motion_accuracy" else "physics" for metric in metrics
-    }
-    insert(
-        connection,
-        "metrics",
-        [
-            key | {"metric": metric, "dimension": dimensions[metric], "official": official}
-            for metric in metrics
-        ],
-    )
+class Everything:
+    def __contains__(self, name):
+        return True
+
+
+def stored_revision(parts, entries, turn, strata):
+    first, cells, cases = entries[0], [], {}
     for entry in entries:
-        cells = [
-            (key | {"model": model, "suite": entry["suite"], "metric": metric}, values)
-            for model, by_metric in entry["scores"].items()
-            for metric, values in by_metric.items()
-        ]
-        count = max((len(values) for _, values in cells if values != STALE), default=3)
-        insert(
-            connection,
-            "cells",
-            [
-                cell | {"cases": count, "stale": values == STALE, "why": "It is new." * (values == STALE)}
-                for cell, values in cells
-            ],
-        )
-        history, scores, past_rows = [], [], []
-        for cell, values in cells:
-            if values == STALE:
-                continue
-            part = None if is_current else repr(cell)
-            history.append(cell | labels | {"part": part})
-            rows = [{"sample_id": f"case{i:04}", "details": "{}"} | outcome(v) for i, v in enumerate(values)]
-            if is_current:
-                scores += [
-                    {name: cell[name] for name in ("model", "suite", "metric")} | labels | row for row in rows
-                ]
-            else:
-                past_rows += [{"part": part} | row for row in rows]
-        for table, rows in {"history_cells": history, "scores": scores, "history_rows": past_rows}.items():
-            insert(connection, table, rows)
+        suite = entry["suite"]
+        listed = [(model, *cell) for model, cells in entry["scores"].items() for cell in cells.items()]
+        count = max((len(values) for *_, values in listed if values != STALE), default=3)
+        for model, metric, values in listed:
+            table = []
+            for index, value in enumerate([] if values == STALE else values):
+                seeds = dict(enumerate(value)) if isinstance(value, tuple) else {None: value}
+                case = {"suite": suite, "sample_id": f"case{index:04}"}
+                owed = cases.setdefault(tuple(case.values()), case | {"seeds": 1})
+                owed["seeds"] = max(owed["seeds"], len(seeds))
+                for seed, each in seeds.items():
+                    table.append(
+                        case | {"seed": seed if seed is None else str(seed), "details": "{}"} | outcome(each)
+                    )
+            part = parts.put(pa.Table.from_pylist(table, rows.SCORES)) if table else None
+            why = None if part else "It is new."
+            cells.append(
+                RevisionCell(model=model, suite=suite, metric=metric, cases=count, part=part, why=why)
+            )
+    for case in ({"suite": SUITE} | case for case in strata):
+        cases[key] = cases.get(key := (case["suite"], case["sample_id"]), {}) | case
+    published_at = datetime(2027, 1, 1) + timedelta(turn)
+    return Revision(
+        revision=first["name"],
+        protocol=first["name"].split("-")[0],
+        imported=first["imported"],
+        turn=turn,
+        sample=first["sample"],
+        unofficial_because=None if first["official"] else "The protocol is a preview.",
+        first_published_at=published_at,
+        last_published_at=published_at,
+        parameters=first["parameters"] or {},
+        weights={},
+        metrics={cell.metric: stored_metric(cell.metric, first["official"]) for cell in cells},
+        cells=cells,
+        cases=parts.put(rows.case_table(cases.values())),
+        references=first["references"],
+    )
+
+
+def stored_metric(name, official):
+    metric = load_registry().metrics.get(name) or Metric(name, name, "flow", None, "", "")
+    dimension = metric.dimension or ("action_control" if name == "motion_accuracy" else "physics")
+    own = metric.dimension is not None
+    values = {"dimension": dimension, "in_overall": not own, "official": official and not own}
+    return RevisionMetric.of(metric, **values, calibration=AS_IT_IS, fingerprint=name, deciders={})
+
+
+def stored_videos(parts, videos):
+    groups = {}
+    for video in videos:
+        groups.setdefault((video["model"], video.get("suite", SUITE)), []).append(video)
+    return [
+        RevisionVideos(model=model, suite=suite, part=parts.put(pa.Table.from_pylist(listed, rows.VIDEOS)))
+        for (model, suite), listed in groups.items()
+    ]
+
+
+def stored_pair(row):
+    verification = json.loads(row.get("verification") or "{}")
+    sides = {
+        side: {key: row.get(f"{side}_{key}") for key in ("model", "seed", "raw", "normalized")}
+        | {"verification": verification.get(side)}
+        for side in ("high", "low")
+    }
+    return {"suite": SUITE, "official": False, "position": 1, "gap": None} | row | sides

@@ -111,7 +111,7 @@ def test_history_goes_from_the_previous_revision_to_the_current(run):
 
 
 def test_imported_results_alone_are_the_default(cli, tmp_path):
-    workspace(tmp_path, revision(BEFORE, "upstream-1", imported=True, official=True), current=False)
+    workspace(tmp_path, revision(BEFORE, "upstream-1", imported=True, official=True))
     result = cli("leaderboard", "--json", "-w", tmp_path)
     assert (column(result, "rank"), result.stderr) == ([1, 2], "")
     assert "It takes two revisions" in cli("history", "-w", tmp_path).stderr

@@ -6,15 +6,17 @@ import numpy as np
 import pytest
 
 from tests.rankings.databases import SUITE, build, revision
-from worldatlas_assets.rankings import Scope, load_grid, standings
-from worldatlas_assets.rankings.revisions import records
-from worldatlas_assets.store.database import quoted, read_results
+from worldatlas_assets.results.database import read_results
+from worldatlas_assets.results.rankings import Scope, load_grid, standings
+from worldatlas_assets.results.rankings.revisions import records
+from worldatlas_assets.store.connection import quoted
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "sql.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"```sql\n(.*?)```", MANUAL, re.DOTALL)
 OURS = set(
     re.findall(
-        r"CREATE \w+ (\w+)", (Path(__file__).parents[2] / "worldatlas_assets/rankings/tables.sql").read_text()
+        r"CREATE \w+ (\w+)",
+        (Path(__file__).parents[2] / "worldatlas_assets/results/rankings/tables.sql").read_text(),
     )
 )
 

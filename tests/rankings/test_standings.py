@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.rankings.databases import STALE, SUITE, build, revision
-from worldatlas_assets.rankings import Scope, head_to_head, load_grid, standings
-from worldatlas_assets.rankings.grid import Outcome
-from worldatlas_assets.store.database import read_results
+from worldatlas_assets.results.database import read_results
+from worldatlas_assets.results.rankings import Scope, head_to_head, load_grid, standings
+from worldatlas_assets.results.rankings.grid import RowState
 
 ACCURACY, MAGNITUDE, TRAJAN = "motion_accuracy", "motion_magnitude", "trajan"
 CV = "physical_fps_intra_video_cv"
@@ -154,7 +154,7 @@ def full_grid(tmp_path_factory):
 @given(
     seed=st.integers(0, 10_000),
     dropped=st.integers(1, 4),
-    outcome=st.sampled_from([Outcome.FAILED, Outcome.MISSING]),
+    outcome=st.sampled_from([RowState.FAILED, RowState.MISSING]),
     metrics=st.sets(st.integers(0, 2), min_size=1),
 )
 def test_dropping_the_worst_cases_never_gains_a_rank(full_grid, seed, dropped, outcome, metrics):
@@ -163,10 +163,10 @@ def test_dropping_the_worst_cases_never_gains_a_rank(full_grid, seed, dropped, o
     shape = full_grid.scores.shape
     scores = np.where(rng.random(shape) < 0.05, rng.choice([0, 0.05], shape), rng.normal(0.8, 0.02, shape))
     honest = replace(full_grid, scores=scores)
-    dropping = replace(full_grid, scores=scores.copy(), outcomes=full_grid.outcomes.copy())
+    dropping = replace(full_grid, scores=scores.copy(), states=full_grid.states.copy())
     for metric in metrics:
         worst = scores[metric, 0].argsort()[:dropped]
-        dropping.scores[metric, 0, worst], dropping.outcomes[metric, 0, worst] = np.nan, outcome
+        dropping.scores[metric, 0, worst], dropping.states[metric, 0, worst] = np.nan, outcome
     before, after = ([row for row in standings(grid) if row.model == "a"] for grid in (honest, dropping))
     assert after[0].mean > before[0].mean
     assert (after[0].rank is None) == (dropped > 2)

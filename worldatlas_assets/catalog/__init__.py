@@ -1,6 +1,5 @@
 """What there is to score: every model's video and masks for every case, with content hashes."""
 
-import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,16 +9,15 @@ from unicodedata import normalize
 
 from natsort import natsorted
 
-from metric_impl.errors import CannotRun, NotApplicable, SettingsError, Unscored, unknown
-from metric_impl.files import HashCache, fingerprint
+from metric_impl.errors import CannotRun, SettingsError, Unscored, unknown
+from metric_impl.files import HashCache
 from metric_impl.inputs.folders import content_hash
 from metric_impl.inputs.mask_source import MaskSource
 from metric_impl.inputs.names import VIDEO_SUFFIXES, is_clutter
-from metric_impl.stages import STAGES
-from worldatlas_assets.catalog.manifest import TRACKS_ONLY, Case, read_manifest
+from worldatlas_assets.catalog.manifest import Case, read_manifest
 from worldatlas_assets.catalog.masks import CaseMasks, find_masks
 from worldatlas_assets.catalog.predictions import ModelFolder, Prediction
-from worldatlas_assets.workspace import Workspace
+from worldatlas_assets.workspace.settings import Workspace
 
 DEFAULT_SUITE = "default"
 
@@ -41,24 +39,8 @@ class Entry:
     masks: CaseMasks | Unscored
     geometry: dict[str, Any] | None
     verify: bool
-
-    def obstacle(self, stage: str) -> Unscored | None:
-        """Why a stage cannot run, as far as that shows without opening the video."""
-        if isinstance(self.video, Unscored):
-            return self.video
-        if self.case.sample_id_policy == TRACKS_ONLY and stage != "tracks":
-            return NotApplicable("no_input_image", f"Under the policy {TRACKS_ONLY}, only trajan applies.")
-        return self.masks if STAGES[stage].reads_masks and isinstance(self.masks, Unscored) else None
-
-    def inputs(self, stage: str) -> str | Unscored:
-        """Names the content that a stage would read."""
-        if obstacle := self.obstacle(stage):
-            return obstacle
-        assert isinstance(self.video, Prediction)
-        if STAGES[stage].reads_masks and isinstance(self.masks, CaseMasks):
-            alignment = fingerprint(self.geometry, self.verify) if self.geometry else "estimated"
-            return f"{self.video.sha256}:{self.masks.digest}:{alignment}"
-        return f"{self.video.sha256}:{self.case.sample_id if STAGES[stage].reads_sample_id else ''}"
+    seed: str | None = None
+    """Tells a case's videos apart. None where it has one, unnamed."""
 
     def mask_source(self) -> MaskSource | None:
         if isinstance(self.masks, Unscored):
@@ -69,12 +51,11 @@ class Entry:
 class Catalog:
     """A snapshot, taken part by part as it is asked for."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, workspace: Workspace, sample: int | None = None) -> None:
+        self.workspace, self.sample = workspace, sample
         self.hashes = HashCache(workspace.root / "cache" / "hashes.json")
         self._remap = {old: workspace.locate(new) for old, new in workspace.settings.remap.items()}
         self._entries: dict[Partition, list[Entry]] = {}
-        self._digests: dict[tuple[Partition, str], str] = {}
         self._masks: dict[tuple[str, str], CaseMasks | Unscored] = {}
 
     @cached_property
@@ -95,9 +76,13 @@ class Catalog:
         for folder in folders:
             if any(c < " " or "\ud800" <= c <= "\udfff" for c in folder.name):
                 raise SettingsError(f"The model folder {folder.name!a} has unreadable characters. Rename it.")
-        for name in settings.models.keys() - {folder.name for folder in folders}:
+        for name in settings.models.keys() - {*settings.retired, *(folder.name for folder in folders)}:
             raise unknown("model in worldatlas.toml", name, (folder.name for folder in folders))
-        return {folder.name: ModelFolder(folder, self.hashes, self._remap) for folder in folders}
+        return {
+            folder.name: ModelFolder(folder, self.hashes, self._remap)
+            for folder in folders
+            if folder.name not in settings.retired
+        }
 
     @cached_property
     def all_cases(self) -> list[Case]:
@@ -112,26 +97,32 @@ class Catalog:
         suites = defaultdict(list)
         for case in sorted(self.all_cases, key=lambda case: (case.suite, case.sample_id)):
             suites[case.suite].append(case)
-        return {suite: cases for suite, cases in suites.items() if self.workspace.protocol.metrics_of(suite)}
+        return {
+            suite: cases[: self.sample]
+            for suite, cases in suites.items()
+            if self.workspace.protocol.metrics_of(suite)
+        }
 
     @property
     def partitions(self) -> list[Partition]:
         return [Partition(model, suite) for model in self.models for suite in self.suites]
+
+    @property
+    def references(self) -> list[str]:
+        """The models that stand beside the ranks."""
+        return sorted(
+            name for name, model in self.workspace.settings.models.items() if model.role == "reference"
+        )
+
+    def seeds(self, case: Case) -> int:
+        """How many videos of this case each ranked model owes."""
+        return 1
 
     def entries(self, partition: Partition) -> list[Entry]:
         if partition not in self._entries:
             self._entries[partition] = [self._entry(partition.model, c) for c in self.suites[partition.suite]]
             self.hashes.save(at_most_every=30)
         return self._entries[partition]
-
-    def digest(self, partition: Partition, stage: str) -> str:
-        """Changes when anything changes that a stage's metrics read, in any case of the partition."""
-        if (partition, stage) not in self._digests:
-            lines = (
-                f"{e.case.sample_id}\0{e.case.fps}\0{e.inputs(stage)}\n" for e in self.entries(partition)
-            )
-            self._digests[partition, stage] = hashlib.sha256("".join(lines).encode()).hexdigest()
-        return self._digests[partition, stage]
 
     def unchanged(self, entry: Entry) -> bool:
         """Whether the files still hold what was hashed."""
@@ -165,7 +156,7 @@ class Catalog:
         geometry, verify = None, True
         if isinstance(video, Prediction) and video.geometry:
             geometry, verify = video.geometry, False
-        elif declared := self.workspace.settings.models.get(model):
+        elif (declared := self.workspace.settings.models.get(model)) and declared.geometry:
             geometry = (
                 {"type": declared.geometry} if isinstance(declared.geometry, str) else declared.geometry
             )

@@ -17,6 +17,8 @@ REMAP_HINT = "If the manifest was written on another machine, set remap in world
 class CaseMasks:
     source: MaskSource
     digest: str
+    own_frame: bool = False
+    """Whether they were made for this video's own first frame. Such scores are never official."""
 
 
 def find_masks(case: Case, hashes: HashCache) -> CaseMasks | Unscored:

@@ -40,6 +40,11 @@ class Prediction:
     geometry: dict[str, Any] | None = None
     """From a binding that ties this very file to the case's image."""
 
+    @property
+    def content(self) -> str:
+        """Names the frames and times that we read from it. Evidence is keyed by this."""
+        return self.sha256
+
 
 class ModelFolder:
     def __init__(self, root: Path, hashes: HashCache, remap: Mapping[str, Path]) -> None:

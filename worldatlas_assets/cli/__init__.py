@@ -1,6 +1,6 @@
 """The `worldatlas` command. Each command imports what is heavy only when it runs."""
 
-import importlib
+import importlib.util
 import io
 import logging
 import sys
@@ -10,13 +10,23 @@ import typer
 from typer.core import TyperGroup
 
 from metric_impl.errors import CannotRun
+from metric_impl.host import tune_process
 from worldatlas_assets.cli import common
 
 # By help panel. Each is the function, or group, of its name in the module of its name.
 COMMANDS = {
-    "Score": ["demo", "init", "status", "run", "score"],
-    "Explore": ["leaderboard", "compare", "history", "pairs", "sql", "app", "ui"],
-    "Exchange and maintain": ["export", "import", "clean", "weights", "selftest", "bench"],
+    "Score": ["demo", "init", "masks", "status", "run", "score"],
+    "Explore": ["leaderboard", "compare", "history", "pairs", "sql", "app", "report", "ui"],
+    "Exchange and maintain": [
+        "export",
+        "import",
+        "calibrate",
+        "retire",
+        "clean",
+        "weights",
+        "selftest",
+        "bench",
+    ],
 }
 
 
@@ -49,6 +59,8 @@ def options(workspace: common.WorkspaceOption = None) -> None:
 for panel, names in COMMANDS.items():
     for name in names:
         attribute = {"import": "import_reports"}.get(name, name)
+        if not importlib.util.find_spec(f"{__name__}.{attribute}"):
+            continue
         command = getattr(importlib.import_module(f"{__name__}.{attribute}"), attribute)
         if isinstance(command, typer.Typer):
             cli.add_typer(command, name=name, rich_help_panel=panel)
@@ -57,6 +69,7 @@ for panel, names in COMMANDS.items():
 
 
 def main() -> None:
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.StreamHandler()

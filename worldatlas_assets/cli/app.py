@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from worldatlas_assets.cli.common import PortOption, WorkspaceOption, free_port, workspace_root
-from worldatlas_assets.layout import WORKSPACE_VARIABLE
+from worldatlas_assets.workspace.layout import WORKSPACE_VARIABLE
 
 
 def app(

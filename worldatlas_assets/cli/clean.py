@@ -14,14 +14,20 @@ def clean(
     """Find evidence that the current protocol and videos do not use."""
     from rich.filesize import decimal
 
-    from worldatlas_assets.locks import is_held
-    from worldatlas_assets.planner import Planner
-    from worldatlas_assets.store.unused import unused_files
+    from worldatlas_assets.planning.guard import admit_writer
+    from worldatlas_assets.planning.planner import Planner
+    from worldatlas_assets.planning.unused import unused_files
+    from worldatlas_assets.results.building import revising
+    from worldatlas_assets.workspace.locks import is_held
 
     root = workspace_root(workspace)
     if delete and any(is_held(root, lock.stem) for lock in root.glob("locks/*.lock") if lock.stem != "ui"):
         raise CannotRun("A run is in progress in this workspace. Clean up once it has ended.")
-    sizes = {path: path.stat().st_size for path in unused_files(Planner(root))}
+    with revising(root):
+        admit_writer(planner := Planner(root))
+        if not planner.cells():
+            raise CannotRun("There is no video here, so nothing tells which evidence is in use.")
+        sizes = {path: path.stat().st_size for path in unused_files(planner)}
     for path in sizes if delete else ():
         path.unlink()
     if as_json:

@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from metric_impl.errors import CannotRun
-from worldatlas_assets.layout import find_workspace
+from worldatlas_assets.workspace.layout import find_workspace
 
 if TYPE_CHECKING:
     import duckdb
@@ -29,6 +29,9 @@ WorkspaceOption = Annotated[
 MetricsOption = Annotated[list[str] | None, typer.Option("--metric", help="Only this metric. Repeatable.")]
 ModelsOption = Annotated[list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")]
 SuitesOption = Annotated[list[str] | None, typer.Option("--suite", help="Only this suite. Repeatable.")]
+SampleOption = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Only N cases of each suite, the same for every model.")
+]
 PortOption = Annotated[int | None, typer.Option(min=1, max=65535, help="By default, the first free one.")]
 
 notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)

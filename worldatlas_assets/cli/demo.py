@@ -11,7 +11,7 @@ from worldatlas_assets.cli.common import JsonOption, notes, plain
 from worldatlas_assets.cli.leaderboard import print_leaderboard
 from worldatlas_assets.cli.run import run
 from worldatlas_assets.cli.weights import pull_with_progress
-from worldatlas_assets.layout import SETTINGS_FILE
+from worldatlas_assets.workspace.layout import SETTINGS_FILE
 
 
 def demo(
@@ -24,9 +24,8 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Draw a small synthetic benchmark, score it with the preview protocol and show the leaderboard."""
-    from metric_impl.stages import checkpoints_of
     from worldatlas_assets.demo import write_demo
-    from worldatlas_assets.workspace import Workspace
+    from worldatlas_assets.workspace.settings import Workspace
 
     root = folder.expanduser().resolve()
     if not root.exists() or not any(root.iterdir()):
@@ -38,7 +37,7 @@ def demo(
         notes.print(plain(f"Drawing synthetic clips in {root}"))
         write_demo(root)
     try:
-        pull_with_progress(checkpoints_of(workspace.protocol))
+        pull_with_progress(workspace.protocol.checkpoints())
     except CannotRun as error:
         notes.print(f"{error} Going on without motion_accuracy.", style="yellow")
     run(root)

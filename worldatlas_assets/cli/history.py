@@ -29,10 +29,15 @@ def history(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Show how means and ranks moved between two revisions of the protocol."""
-    from worldatlas_assets.rankings.choices import choose_board, choose_revision, choose_suites
-    from worldatlas_assets.rankings.notes import not_official
-    from worldatlas_assets.rankings.revisions import parameter_changes, previous, rank_changes, revisions
-    from worldatlas_assets.store.database import read_results
+    from worldatlas_assets.results.database import read_results
+    from worldatlas_assets.results.rankings.choices import choose_board, choose_revision, choose_suites
+    from worldatlas_assets.results.rankings.notes import not_official
+    from worldatlas_assets.results.rankings.revisions import (
+        parameter_changes,
+        previous,
+        rank_changes,
+        revisions,
+    )
 
     with read_results(workspace_root(workspace)) as connection:
         known = revisions(connection)
@@ -70,7 +75,7 @@ def history(
 
 
 def _show(rows: list[dict[str, Any]], title: str) -> None:
-    from worldatlas_assets.rankings.figures import number
+    from worldatlas_assets.results.rankings.figures import number
 
     show_table(
         ["metric", "model", "rank before", "rank after", "mean before", "mean after", "change"],

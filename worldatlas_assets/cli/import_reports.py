@@ -14,7 +14,7 @@ from worldatlas_assets.cli.common import (
     plain,
     workspace_root,
 )
-from worldatlas_assets.layout import SETTINGS_FILE
+from worldatlas_assets.workspace.layout import SETTINGS_FILE
 
 
 def import_reports(
@@ -29,11 +29,9 @@ def import_reports(
 ) -> None:
     """Read upstream's reports as a protocol of their own. -w may name a new folder."""
     from metric_impl.protocol import SHIPPED
-    from worldatlas_assets.locks import holding
-    from worldatlas_assets.planner import Planner
-    from worldatlas_assets.reports.upstream_in import import_revision
-    from worldatlas_assets.store.publish import publish
-    from worldatlas_assets.workspace import Workspace
+    from worldatlas_assets.results.building import publishing
+    from worldatlas_assets.results.exchange.upstream_in import import_revision
+    from worldatlas_assets.workspace.settings import Workspace
 
     if not name.strip() or name in SHIPPED:
         raise SettingsError(f"Imported scores cannot be named {name!r}. Choose another --name.")
@@ -42,9 +40,8 @@ def import_reports(
     if named and not (named / SETTINGS_FILE).exists():
         Workspace.draft(named, None, None, "official").save()
     root = workspace_root(workspace)
-    with holding(root, "publish", "publishing"):
-        import_revision(Planner(root), name, reports)
-    publish(root)
+    with publishing(root) as revisions:
+        import_revision(Workspace.open(root), revisions, name, reports)
     if as_json:
         emit({"revision": name, "models": list(reports)})
     command = shlex.join(["worldatlas", "leaderboard", "-w", str(root), "--protocol", name])
@@ -52,7 +49,7 @@ def import_reports(
 
 
 def _reports(paths: list[Path], model: str | None) -> dict[str, Path]:
-    from worldatlas_assets.reports.upstream_out import PER_SAMPLE
+    from worldatlas_assets.results.exchange.upstream_out import PER_SAMPLE
 
     reports: dict[str, Path] = {}
     for path in paths:

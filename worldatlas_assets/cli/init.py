@@ -20,7 +20,7 @@ def init(
 ) -> None:
     """Make a workspace: write DIR/worldatlas.toml."""
     from worldatlas_assets.catalog import Catalog
-    from worldatlas_assets.workspace import Workspace
+    from worldatlas_assets.workspace.settings import Workspace
 
     if not predictions.expanduser().is_dir():
         raise SettingsError(f"The predictions folder {predictions} does not exist.")

@@ -20,7 +20,7 @@ from worldatlas_assets.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from worldatlas_assets.rankings import Scope, Standing
+    from worldatlas_assets.results.rankings import Scope, Standing
 
 GUTTER = 3
 FIXED_COLUMNS = 5
@@ -45,7 +45,7 @@ def leaderboard(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Rank the models, with 95 % intervals and coverage."""
-    from worldatlas_assets.rankings import Scope
+    from worldatlas_assets.results.rankings import Scope
 
     scope = Scope(common, style, category)
     print_leaderboard(
@@ -62,10 +62,10 @@ def print_leaderboard(
     scope: "Scope | None" = None,
     protocol: str | None = None,
 ) -> None:
-    from worldatlas_assets.rankings import OVERALL, Scope, standings
-    from worldatlas_assets.rankings.choices import choose_board, choose_grids, choose_revision
-    from worldatlas_assets.rankings.notes import caveats, not_official
-    from worldatlas_assets.store.database import read_results
+    from worldatlas_assets.results.database import read_results
+    from worldatlas_assets.results.rankings import OVERALL, Scope, standings
+    from worldatlas_assets.results.rankings.choices import choose_board, choose_grids, choose_revision
+    from worldatlas_assets.results.rankings.notes import caveats, not_official
 
     scope = scope or Scope()
     with read_results(root) as connection:
@@ -87,8 +87,8 @@ def print_leaderboard(
 
 
 def _show(board: list["Standing"], scope: "Scope", beside: list["Standing"]) -> None:
-    from worldatlas_assets.rankings.figures import coverage, interval, number
-    from worldatlas_assets.rankings.notes import NOT_CLEAR, heading, rank_label
+    from worldatlas_assets.results.rankings.figures import coverage, interval, number
+    from worldatlas_assets.results.rankings.notes import NOT_CLEAR, heading, rank_label
 
     first = board[0]
     columns = {

@@ -21,14 +21,17 @@ def pairs(
 ) -> None:
     """Show the verified same-case pairs with the widest gaps."""
     from metric_impl.errors import unknown
-    from metric_impl.metrics import resolve_metric
-    from worldatlas_assets.store.database import read_results
+    from metric_impl.registry import load_registry
+    from worldatlas_assets.results.database import read_results
 
-    metrics = [resolve_metric(name).name for name in metric or []]
+    metrics = [load_registry().aliases.get(name, name) for name in metric or []]
     with read_results(workspace_root(workspace)) as connection:
         suites = {name for (name,) in connection.execute("SELECT DISTINCT suite FROM cells").fetchall()}
         for name in set(suite or []) - suites:
             raise unknown("suite", name, suites)
+        known = {name for (name,) in connection.execute("SELECT metric FROM metrics").fetchall()}
+        for name in set(metrics) - known - load_registry().metrics.keys():
+            raise unknown("metric", name, known)
         warn_if_unofficial(connection)
         found = connection.execute(
             "SELECT to_json(pairs) FROM pairs ORDER BY suite, metric, position"

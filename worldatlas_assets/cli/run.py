@@ -12,6 +12,7 @@ from worldatlas_assets.cli.common import (
     JsonOption,
     MetricsOption,
     ModelsOption,
+    SampleOption,
     SuitesOption,
     WorkspaceOption,
     emit,
@@ -27,6 +28,7 @@ def run(
     model: ModelsOption = None,
     suite: SuitesOption = None,
     metric: MetricsOption = None,
+    sample: SampleOption = None,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Start this many local workers, one a GPU.")
     ] = None,
@@ -43,26 +45,25 @@ def run(
 ) -> None:
     """Bring the scores up to date through Dagster, then publish them."""
     from metric_impl.devices import check_device
-    from worldatlas_assets.pipeline import Pipeline
-    from worldatlas_assets.planner import Planner
-    from worldatlas_assets.progress import Progress
-    from worldatlas_assets.status import cell_row
-    from worldatlas_assets.store.publish import Publication
+    from worldatlas_assets.execution.pipeline import Pipeline
+    from worldatlas_assets.execution.progress import Progress
+    from worldatlas_assets.planning.planner import Planner
+    from worldatlas_assets.planning.status import cell_row
+    from worldatlas_assets.results.publish import Snapshot
 
     if workers and scheduler:
         raise SettingsError("Give --workers or --scheduler, not both.")
     started = time.monotonic()
-    planner = Planner(workspace_root(workspace))
+    planner = Planner(workspace_root(workspace), sample)
     cells = planner.cells(model or (), suite or (), metric or ())
-    # An empty folder may be a disk that is not mounted, so the published scores stay.
-    if not cells:
-        raise CannotRun("There is no model folder, or no case to which these metrics apply.")
     with Pipeline(planner, device and check_device(device), workers, scheduler) as pipeline:
+        if not cells:
+            raise CannotRun("There is no model folder, or no case to which these metrics apply.")
         if retry_failed:
             pipeline.reopen_failures(cells)
         states = survey(planner, cells)
         workload = announce(planner, states)
-        if any(state.needs_run for state in states) or not Publication.prepare(planner).is_published():
+        if any(state.needs_run for state in states) or not Snapshot(planner).is_published():
             from worldatlas_assets.orchestration.launcher import launch
 
             with Progress(notes, workload.to_compute, planner.pace, workers or 1) as pipeline.progress:
@@ -83,7 +84,7 @@ def run(
 
 
 def _explain_gaps(root: Path, cells: Sequence[tuple[str, str, str]]) -> None:
-    from worldatlas_assets.store.database import read_results
+    from worldatlas_assets.results.database import read_results
 
     gaps = []
     # Somebody's open SQL session must not fail the run.

@@ -21,7 +21,7 @@ def score(
         list[Path], typer.Argument(metavar="VIDEO...", help="Files, or folders of videos or frames.")
     ],
     metric: MetricsOption = None,
-    protocol: Annotated[str, typer.Option(help="official, preview or a TOML file.")] = "official",
+    protocol: Annotated[str, typer.Option(help="official, preview, fair or a TOML file.")] = "official",
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a parameter. Repeatable.")
     ] = None,
@@ -34,35 +34,30 @@ def score(
         typer.Option(metavar="ID", help="Seeds trajan; one a video. Default: the file's stem."),
     ] = None,
     fps: Annotated[float | None, typer.Option(help="The frame rate of videos that state none.")] = None,
+    plugin: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A plug-in. Repeatable.")] = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
     """Score files or folders, with no workspace."""
-    from metric_impl.devices import check_device
-    from metric_impl.protocol import load_protocol, parse_assignments
-    from metric_impl.recipe import Recipe
-    from metric_impl.scoring import score_with
-    from metric_impl.stages import STAGES, stages_of
-    from worldatlas_assets.pace import Pace
-    from worldatlas_assets.progress import Progress
+    from metric_impl.protocol import parse_assignments
+    from metric_impl.scoring import Scorer
+    from worldatlas_assets.execution.progress import Progress
+    from worldatlas_assets.planning.pace import Pace
 
-    chosen = load_protocol(protocol, parse_assignments(assignments or []))
-    metrics = chosen.select(metric or [])
-    check_device(device)
-    paths = [path for video in videos for path in _expand(video)]
+    scorer = Scorer(metric or [], protocol, parse_assignments(assignments or []), plugin or [], device)
+    recipe, paths = scorer.recipe, [path for video in videos for path in _expand(video)]
     if sample_id and len(sample_id) != len(paths):
         raise SettingsError(f"There are {len(paths)} videos and {len(sample_id)} ids. Give one id a video.")
-    recipe = Recipe.with_local_weights(chosen, stages_of(metrics))
-    stages = [s for s in stages_of(metrics) if not recipe.absent[s] and (mask or not STAGES[s].reads_masks)]
-    work = {STAGES[stage].network: len(paths) for stage in stages}
+    jobs = [
+        scorer.job(path, mask or [], sample_id[n] if sample_id else None, fps) for n, path in enumerate(paths)
+    ]
+    work = dict.fromkeys(recipe.registry.work(jobs[0].stages), len(jobs))
     scores = []
     with Progress(notes, work, Pace(recipe, None, lambda: paths[0])) as progress:
-        for index, path in enumerate(paths):
+        scorer.on_pass = progress.advance
+        for path, job in zip(paths, jobs, strict=True):
             progress.describe(plain(path.name))
-            identity = sample_id[index] if sample_id else None
-            for found in score_with(
-                recipe, path, metrics, mask or [], identity, fps, device, progress.advance
-            ):
+            for found in scorer.score(job).values():
                 scores.append((path, found))
                 if as_json:
                     emit(vars(found))

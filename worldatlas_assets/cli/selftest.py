@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from metric_impl.errors import CannotRun
-from metric_impl.selftest import NetworkName, run_checks
+from metric_impl.verify.selftest import NetworkName, run_checks
 from worldatlas_assets.cli.common import DeviceOption, JsonOption, emit, notes, show_table
 
 Row = dict[str, Any]

@@ -5,6 +5,7 @@ from worldatlas_assets.cli.common import (
     JsonOption,
     MetricsOption,
     ModelsOption,
+    SampleOption,
     SuitesOption,
     WorkspaceOption,
     emit,
@@ -15,7 +16,7 @@ from worldatlas_assets.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from worldatlas_assets.planner import CellState, Planner, Workload
+    from worldatlas_assets.planning.planner import CellState, Planner, Workload
     from worldatlas_assets.store.parts import Cell
 
 
@@ -24,13 +25,14 @@ def status(
     model: ModelsOption = None,
     suite: SuitesOption = None,
     metric: MetricsOption = None,
+    sample: SampleOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show what is current, stale, missing, failed or unmatched, and what a run would do."""
-    from worldatlas_assets.planner import Planner
-    from worldatlas_assets.status import cell_row
+    from worldatlas_assets.planning.planner import Planner
+    from worldatlas_assets.planning.status import cell_row
 
-    planner = Planner(workspace_root(workspace))
+    planner = Planner(workspace_root(workspace), sample)
     states = survey(planner, planner.cells(model or (), suite or (), metric or ()))
     rows = [cell_row(planner, state) for state in states]
     if as_json:
@@ -56,7 +58,7 @@ def survey(planner: "Planner", cells: Sequence["Cell"]) -> list["CellState"]:
 
 
 def announce(planner: "Planner", states: Sequence["CellState"]) -> "Workload":
-    from worldatlas_assets.status import forecast, warnings
+    from worldatlas_assets.planning.status import forecast, warnings
 
     for warning in warnings(planner, states):
         notes.print(plain(warning), style="yellow")

@@ -45,11 +45,10 @@ def pull(
 ) -> None:
     """Download the checkpoints that are absent: those named, or else the official protocol's."""
     from metric_impl.protocol import load_protocol
-    from metric_impl.stages import checkpoints_of
 
     wanted = list(names or [])
     if protocol or not wanted:
-        wanted += checkpoints_of(load_protocol(protocol or "official", {}))
+        wanted += load_protocol(protocol or "official").checkpoints()
     pull_with_progress(wanted, as_json or context.meta["weights.json"])
 
 

@@ -9,14 +9,13 @@ import dagster as dg
 
 from metric_impl.errors import Unscored
 from metric_impl.files import fingerprint
-from metric_impl.metrics import METRICS
 from metric_impl.recipe import Recipe
-from metric_impl.stages import STAGES, stages_of
+from metric_impl.registry import Registry
 from worldatlas_assets.catalog import Partition
+from worldatlas_assets.execution.pipeline import Pipeline
 from worldatlas_assets.orchestration import checks
 from worldatlas_assets.orchestration.partitions import MODEL_BY_SUITE, from_key
-from worldatlas_assets.pipeline import Pipeline
-from worldatlas_assets.planner import CellState
+from worldatlas_assets.planning.planner import CellState
 from worldatlas_assets.store.parts import Cell, Receipt
 
 VIDEOS = dg.AssetKey("videos")
@@ -37,11 +36,14 @@ def videos(context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipelin
     if partition not in catalog.partitions:
         return dg.MaterializeResult(metadata={"empty": EMPTY})
     entries = catalog.entries(partition)
+    stages = pipeline.planner.registry.stages_of(pipeline.planner.protocol.metrics)
     without = [
         {"case": e.case.sample_id, "why": str(e.video)} for e in entries if isinstance(e.video, Unscored)
     ]
     return dg.MaterializeResult(
-        data_version=dg.DataVersion(catalog.digest(partition, "masks") + catalog.digest(partition, "flow")),
+        data_version=dg.DataVersion(
+            fingerprint([pipeline.planner.keys.digest(partition, stage) for stage in stages])
+        ),
         metadata={
             "cases": len(entries),
             "videos": len(entries) - len(without),
@@ -52,11 +54,12 @@ def videos(context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipelin
 
 def evidence_assets(recipe: Recipe, video_pass: str, stages: Sequence[str]) -> dg.AssetsDefinition:
     """One step for the stages that share a decode."""
+    registry = recipe.registry
     specs = [
         dg.AssetSpec(
             key("evidence", stage),
-            deps=[VIDEOS, *(key("evidence", upstream) for upstream in STAGES[stage].needs)],
-            description=STAGES[stage].description,
+            deps=[VIDEOS, *(key("evidence", upstream) for upstream in recipe.registry.stages[stage].needs)],
+            description=f"{registry.stages[stage].description} One record per video.",
             code_version=recipe.stage_fingerprints[stage],
             metadata={"decided_by": recipe.stage_deciders(stage)},
             partitions_def=MODEL_BY_SUITE,
@@ -71,7 +74,9 @@ def evidence_assets(recipe: Recipe, video_pass: str, stages: Sequence[str]) -> d
         started, before = time.perf_counter(), pipeline.computed
         selected = [stage for stage in stages if key("evidence", stage) in context.selected_asset_keys]
         cells = _cells(pipeline, partition)
-        open_stages = stages_of(cell.metric for cell in cells if planner.state(cell).needs_raw)
+        open_stages = planner.registry.stages_of(
+            cell.metric for cell in cells if planner.state(cell).needs_raw
+        )
         outcomes = pipeline.measure(
             partition, [stage for stage in selected if stage in open_stages], retry=True
         )
@@ -79,7 +84,7 @@ def evidence_assets(recipe: Recipe, video_pass: str, stages: Sequence[str]) -> d
             counts = Counter(
                 o.status if isinstance(o, Unscored) else "measured" for o in outcomes.get(stage, [])
             )
-            inputs = planner.catalog.digest(partition, stage) if cells else None
+            inputs = planner.keys.digest(partition, stage) if cells else None
             yield dg.MaterializeResult(
                 asset_key=key("evidence", stage),
                 data_version=dg.DataVersion(fingerprint(planner.recipe.stage_fingerprints[stage], inputs)),
@@ -94,10 +99,12 @@ def evidence_assets(recipe: Recipe, video_pass: str, stages: Sequence[str]) -> d
 
 
 def raw_asset(recipe: Recipe, metric: str) -> dg.AssetsDefinition:
+    about = recipe.registry.metrics[metric]
+
     @dg.asset(
         key=key("raw", metric),
-        deps=[key("evidence", METRICS[metric].stage)],
-        description=f"One row per case, in {METRICS[metric].unit}. {METRICS[metric].summary}",
+        deps=[key("evidence", recipe.registry.metrics[metric].stage)],
+        description=f"One row per case, in {about.unit}. {about.summary}",
         code_version=recipe.raw_fingerprints[metric],
         check_specs=checks.raw_specs(key("raw", metric)),
         partitions_def=MODEL_BY_SUITE,
@@ -108,16 +115,20 @@ def raw_asset(recipe: Recipe, metric: str) -> dg.AssetsDefinition:
         receipts = [pipeline.raw(cell) for cell in _cells(pipeline, from_key(context.partition_key), metric)]
         columns = ["sample_id", "status", "reason", "raw"]
         rows = [row for r in receipts for row in pipeline.planner.parts.read(r.part, columns).to_pylist()]
-        yield _materialized(receipts, started, check_results=list(checks.raw_results(metric, rows)))
+        yield _materialized(
+            receipts, started, check_results=list(checks.raw_results(recipe.registry.metrics[metric], rows))
+        )
 
     return raw
 
 
 def calibrated_asset(recipe: Recipe, metric: str) -> dg.AssetsDefinition:
+    about = recipe.registry.metrics[metric]
+
     @dg.asset(
         key=key("calibrated", metric),
         deps=[key("raw", metric)],
-        description=f"One row per case: {METRICS[metric].title} on a scale from 0 to 1; higher is better.",
+        description=f"One row per case: {about.title} on a scale from 0 to 1; higher is better.",
         code_version=recipe.fingerprints[metric],
         metadata={"calibration": recipe.protocol.metrics[metric].calibration.model_dump()},
         partitions_def=MODEL_BY_SUITE,
@@ -132,12 +143,12 @@ def calibrated_asset(recipe: Recipe, metric: str) -> dg.AssetsDefinition:
     return calibrated
 
 
-def selection(states: Sequence[CellState]) -> list[dg.AssetKey]:
+def selection(registry: Registry, states: Sequence[CellState]) -> list[dg.AssetKey]:
     """The assets that bring one partition's cells up to date."""
     metrics = [state.cell.metric for state in states if state.needs_raw]
     return [
         *([VIDEOS] if metrics else []),
-        *(key("evidence", stage) for stage in stages_of(metrics)),
+        *(key("evidence", stage) for stage in registry.stages_of(metrics)),
         *(key("raw", metric) for metric in metrics),
         *(key("calibrated", state.cell.metric) for state in states if state.needs_run),
     ]

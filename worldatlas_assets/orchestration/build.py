@@ -7,11 +7,10 @@ from pathlib import Path
 import dagster as dg
 
 from metric_impl.recipe import Recipe
-from metric_impl.stages import passes_of, stages_of
+from worldatlas_assets.execution.pipeline import Pipeline
 from worldatlas_assets.orchestration import assets, reports, sensors
 from worldatlas_assets.orchestration.instance import alive
-from worldatlas_assets.pipeline import Pipeline
-from worldatlas_assets.planner import Planner
+from worldatlas_assets.planning.planner import Planner
 
 
 def build_definitions(root: Path, recipe: Recipe, shared: Pipeline | None = None) -> dg.Definitions:
@@ -31,7 +30,7 @@ def build_definitions(root: Path, recipe: Recipe, shared: Pipeline | None = None
         assets.videos,
         *(
             assets.evidence_assets(recipe, name, stages)
-            for name, stages in passes_of(stages_of(metrics)).items()
+            for name, stages in recipe.registry.passes_of(recipe.registry.stages_of(metrics)).items()
         ),
         *(assets.raw_asset(recipe, metric) for metric in metrics),
         *(assets.calibrated_asset(recipe, metric) for metric in metrics),

@@ -6,10 +6,10 @@ from typing import Any
 
 import dagster as dg
 
-from metric_impl.metrics import METRICS
+from metric_impl.metrics.base import Metric
 from worldatlas_assets.orchestration.partitions import MODEL_BY_SUITE
-from worldatlas_assets.rankings import MIN_COVERAGE
-from worldatlas_assets.store.database import read_results
+from worldatlas_assets.results.database import read_results
+from worldatlas_assets.results.rankings import MIN_COVERAGE
 
 MAX_NAMED = 500
 ONE_FINGERPRINT = "one_fingerprint_per_aggregate"
@@ -34,7 +34,7 @@ def raw_specs(asset: dg.AssetKey) -> list[dg.AssetCheckSpec]:
     ]
 
 
-def raw_results(metric: str, rows: list[dict[str, Any]]) -> Iterator[dg.AssetCheckResult]:
+def raw_results(metric: Metric, rows: list[dict[str, Any]]) -> Iterator[dg.AssetCheckResult]:
     applicable = [row for row in rows if row["status"] != "not_applicable"]
     uncovered = [row for row in applicable if row["status"] != "scored"]
     coverage = (len(applicable) - len(uncovered)) / len(applicable) if applicable else None
@@ -44,7 +44,7 @@ def raw_results(metric: str, rows: list[dict[str, Any]]) -> Iterator[dg.AssetChe
         severity=dg.AssetCheckSeverity.WARN,
         metadata={"coverage": coverage, "offending_cases": table(uncovered)},
     )
-    low, high = METRICS[metric].bounds
+    low, high = metric.bounds
     outside = [row for row in rows if row["raw"] is not None and not low <= row["raw"] <= high]
     yield dg.AssetCheckResult(
         check_name="value_range", passed=not outside, metadata={"offending_cases": table(outside)}

@@ -8,7 +8,7 @@ import dagster as dg
 from dagster._core.instance import InstanceRef
 
 from metric_impl.files import replacing
-from worldatlas_assets.locks import holding, is_held, lock_file
+from worldatlas_assets.workspace.locks import holding, is_held, lock_file
 
 CONFIGURATION = """\
 telemetry:

@@ -9,12 +9,12 @@ import dagster as dg
 from sqlalchemy.exc import DatabaseError
 
 from metric_impl.errors import CannotRun
+from worldatlas_assets.execution.pipeline import Pipeline
 from worldatlas_assets.orchestration import assets, partitions
 from worldatlas_assets.orchestration.build import build_definitions
 from worldatlas_assets.orchestration.instance import fail_dead_runs, home, open_instance
 from worldatlas_assets.orchestration.sensors import PUBLISH_JOB, SCORE_JOB
-from worldatlas_assets.pipeline import Pipeline
-from worldatlas_assets.planner import CellState, by_partition
+from worldatlas_assets.planning.planner import CellState, by_partition
 
 PUBLISH_EVERY_SECONDS = 900
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -47,5 +47,7 @@ def _launch(pipeline: Pipeline, states: Sequence[CellState]) -> None:
                 publish.execute_in_process(**options)
                 published_at = time.monotonic()
             key = partitions.to_key(partition)
-            score.execute_in_process(partition_key=key, asset_selection=assets.selection(cells), **options)
+            score.execute_in_process(
+                partition_key=key, asset_selection=assets.selection(planner.registry, cells), **options
+            )
         publish.execute_in_process(**options)

@@ -6,15 +6,16 @@ from typing import Any
 
 import dagster as dg
 
+from metric_impl.errors import CannotRun
 from metric_impl.files import fingerprint
-from worldatlas_assets import status
+from worldatlas_assets.execution.pipeline import Pipeline
 from worldatlas_assets.orchestration import checks
 from worldatlas_assets.orchestration.assets import VIDEOS, Result, key
-from worldatlas_assets.pairs import AUDIT_FILE
-from worldatlas_assets.pipeline import Pipeline
-from worldatlas_assets.planner import CellState, Planner
-from worldatlas_assets.store.database import read_results
-from worldatlas_assets.store.publish import publish
+from worldatlas_assets.planning import status
+from worldatlas_assets.planning.planner import CellState, Planner
+from worldatlas_assets.results.database import read_results
+from worldatlas_assets.results.publish import publish
+from worldatlas_assets.workspace.layout import AUDIT_FILE, DATABASE_FILE
 
 RESULTS, PAIRS, PLAN = dg.AssetKey("results"), dg.AssetKey("pairs"), dg.AssetKey("plan")
 ALL_CURRENT = "all_cells_current"
@@ -49,16 +50,16 @@ def published_assets(metrics: Sequence[str]) -> dg.AssetsDefinition:
     def published(pipeline: dg.ResourceParam[Pipeline]) -> Iterator[Result]:
         started, root = time.perf_counter(), pipeline.planner.root
         # Not the run's own snapshot: hours may have passed, and another run may have published since.
-        publication = publish(root)
+        if (current := publish(root, pipeline.planner.sample)) is None:
+            raise CannotRun("There is nothing to publish yet: no model has a video.")
         with read_results(root) as connection:
             counts = connection.execute("SELECT status, count(*) FROM scores GROUP BY ALL").fetchall()
             pairs = connection.sql("SELECT * EXCLUDE (verification) FROM pairs").to_arrow_table().to_pylist()
-        current = publication.current
         yield dg.MaterializeResult(
             asset_key=RESULTS,
             data_version=dg.DataVersion(fingerprint(current.revision, [cell.part for cell in current.cells])),
             metadata={
-                "path": dg.MetadataValue.path(publication.database),
+                "path": dg.MetadataValue.path(root / DATABASE_FILE),
                 "revision": current.revision,
                 "official": current.unofficial_because is None,
                 **dict(counts),

@@ -12,11 +12,10 @@ import dagster as dg
 
 from metric_impl.errors import CannotRun
 from metric_impl.files import fingerprint
-from metric_impl.stages import STAGES
 from worldatlas_assets.orchestration import assets, partitions, reports
 from worldatlas_assets.orchestration.instance import fail_dead_runs
-from worldatlas_assets.planner import CellState, Planner, by_partition
-from worldatlas_assets.store.publish import Publication
+from worldatlas_assets.planning.planner import CellState, Planner, by_partition
+from worldatlas_assets.results.publish import Snapshot
 
 SETTLE_SECONDS = 60
 SCORE_JOB, PUBLISH_JOB = "score", "publish"
@@ -69,17 +68,17 @@ def _evaluate(
         ).items():
             key = partitions.to_key(partition)
             after[key] = fingerprint(
-                planner.recipe.fingerprints, [catalog.digest(partition, s) for s in STAGES]
+                planner.recipe.fingerprints, [planner.raw_inputs(state.cell) for state in cells]
             )
-            if selected := [asset for asset in assets.selection(cells) if asset in defined]:
+            if selected := [asset for asset in assets.selection(planner.registry, cells) if asset in defined]:
                 requests[str(key)] = dg.RunRequest(
                     job_name=SCORE_JOB, partition_key=key, asset_selection=selected
                 )
     # A removed model, or a protocol changed back, needs no scoring but does need publishing.
     if states and not copying and not any(state.stale for state in states):
-        publication = Publication.prepare(planner)
-        if not publication.is_published():
-            after[PUBLISH_JOB] = publication.contents()
+        snapshot = Snapshot(planner)
+        if not snapshot.is_published():
+            after[PUBLISH_JOB] = snapshot.digest
             requests[PUBLISH_JOB] = dg.RunRequest(job_name=PUBLISH_JOB)
     fresh = [
         request.with_replaced_attrs(run_key=f"{name}:{after[name]}:{context.last_tick_completion_time}")

@@ -9,11 +9,11 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from metric_impl.errors import CannotRun
-from worldatlas_assets.layout import WORKSPACE_VARIABLE
-from worldatlas_assets.locks import is_held, lock_file
 from worldatlas_assets.orchestration import partitions
 from worldatlas_assets.orchestration.instance import home, open_instance
-from worldatlas_assets.planner import Planner
+from worldatlas_assets.planning.planner import Planner
+from worldatlas_assets.workspace.layout import WORKSPACE_VARIABLE
+from worldatlas_assets.workspace.locks import is_held, lock_file
 
 # The same location as in the repository's workspace.yaml, so that both show one history.
 WORKSPACE_YAML = """\

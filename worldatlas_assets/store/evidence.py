@@ -1,6 +1,7 @@
 """The costly results: one file per video and stage, named by what decides its content."""
 
 import json
+import os
 import zipfile
 import zlib
 from pathlib import Path
@@ -8,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from metric_impl.errors import Failed, NotApplicable, Unscored
-from metric_impl.evidence.record import Evidence
+from metric_impl.errors import Failed, NotApplicable
+from metric_impl.evidence import Evidence, Outcome
 from metric_impl.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "record.json"
 UNSCORED = {kind.status: kind for kind in (Failed, NotApplicable)}
 # What zipfile, zlib, json and numpy raise on damaged bytes.
@@ -22,20 +23,24 @@ DAMAGE = (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipF
 class EvidenceStore:
     def __init__(self, workspace: Path) -> None:
         self.folder = workspace / "store" / "evidence"
+        self._keys: dict[str, set[str]] = {}
 
     def path(self, stage: str, key: str) -> Path:
         return self.folder / stage / key[:2] / f"{key}.npz"
 
     def keys(self, stage: str) -> set[str]:
-        shards = (self.folder / stage).glob("??")
-        return {file.stem for shard in shards for file in shard.iterdir() if file.suffix == ".npz"}
+        """As listed when first asked for, and with what this object has written since."""
+        if stage not in self._keys:
+            names = (name for shard in (self.folder / stage).glob("??") for name in os.listdir(shard))  # noqa: PTH208
+            self._keys[stage] = {name[:-4] for name in names if name.endswith(".npz")}
+        return self._keys[stage]
 
-    def read(self, stage: str, key: str, arrays: bool = True) -> Evidence | Unscored | None:
+    def read(self, stage: str, key: str, arrays: bool = True) -> Outcome | None:
         """None when the file is absent or fails its checksums, so that it is computed again."""
         try:
             with zipfile.ZipFile(self.path(stage, key)) as archive:
                 record = json.loads(archive.read(RECORD))
-                if record["format"] != FORMAT_VERSION or record["key"] != key:
+                if record["format"] > FORMAT_VERSION or record["key"] != key:
                     return None
                 if "status" in record:
                     return UNSCORED[record["status"]](
@@ -47,7 +52,7 @@ class EvidenceStore:
         except DAMAGE:
             return None
 
-    def write(self, stage: str, key: str, outcome: Evidence | Unscored) -> None:
+    def write(self, stage: str, key: str, outcome: Outcome) -> None:
         record: dict[str, Any] = {"format": FORMAT_VERSION, "key": key}
         arrays = {}
         if isinstance(outcome, Evidence):
@@ -63,3 +68,4 @@ class EvidenceStore:
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w") as member:
                     np.lib.format.write_array(member, array, allow_pickle=False)
+        self._keys.get(stage, set()).add(key)

@@ -1,17 +1,21 @@
-"""Scores on disk: one Parquet part per cell, named by its content, and receipts that say what made it."""
+"""Rows on disk: Parquet parts, each named by its content, and receipts that say what made a cell's part."""
 
 import hashlib
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from metric_impl.calibration import Calibration
 from metric_impl.files import HashCache, fingerprint, replacing
-from worldatlas_assets.store.records import StoredRecord
+from worldatlas_assets.store.records import FORMAT_VERSION, StoredRecord
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 Layer = Literal["raw", "calibrated"]
+Versions = dict[str, list[str]]
 
 
 class Cell(NamedTuple):
@@ -22,32 +26,36 @@ class Cell(NamedTuple):
 
 class Receipt(StoredRecord):
     inputs: str
-    """The catalog's digest for a raw part; the raw part's hash for a calibrated one."""
+    """The digest of the videos behind raw scores; the raw part behind calibrated ones."""
     part: str
+    """It holds raw values only. A calibration is applied when they are read, so a new one stores no rows."""
     counts: dict[str, int]
     mean: float | None
-    pending: int = 0
-    """Rows whose cause may have passed."""
+    transient: int = 0
+    """Rows whose cause of failure may have passed."""
+    versions: Versions = {}  # noqa: RUF012 (pydantic copies it)
+    """Of the libraries that made the evidence."""
 
 
 class PartStore:
-    def __init__(self, workspace: Path, hashes: HashCache) -> None:
+    def __init__(self, workspace: Path, hashes: HashCache | None = None, sample: int | None = None) -> None:
         self.parts = workspace / "store" / "parts"
         self.receipts = workspace / "store" / "receipts"
-        self._hashes = hashes
+        self.hashes = hashes or HashCache(workspace / "cache" / "parts.json")
+        self._sample = [sample] if sample else []
 
     def path(self, part: str) -> Path:
         return self.parts / f"{part}.parquet"
 
     def intact(self, part: str) -> bool:
         try:
-            return self._hashes.sha256(self.path(part)) == part
+            return self.hashes.sha256(self.path(part)) == part
         except FileNotFoundError:
             return False
 
     def receipt_path(self, layer: Layer, cell: Cell, recipe_fingerprint: str) -> Path:
         # Hashed, since a model's or suite's name must never become a path.
-        return self.receipts / f"{layer}-{fingerprint(*cell)}-{recipe_fingerprint}.json"
+        return self.receipts / f"{layer}-{fingerprint(*cell, *self._sample)}-{recipe_fingerprint}.json"
 
     def receipt(self, layer: Layer, cell: Cell, recipe_fingerprint: str) -> Receipt | None:
         return Receipt.load(self.receipt_path(layer, cell, recipe_fingerprint))
@@ -55,30 +63,61 @@ class PartStore:
     def read(self, part: str, columns: list[str] | None = None) -> "pa.Table":
         import pyarrow.parquet as pq
 
-        return pq.ParquetFile(self.path(part)).read(columns)
+        return pq.ParquetFile(self.path(part)).read(columns, use_threads=False)
 
     def put(self, table: "pa.Table") -> str:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        buffer = pa.BufferOutputStream()
-        pq.write_table(table.replace_schema_metadata({"worldatlas_format": "1"}), buffer, compression="zstd")
+        buffer, metadata = pa.BufferOutputStream(), {"worldatlas_format": str(FORMAT_VERSION)}
+        pq.write_table(table.replace_schema_metadata(metadata), buffer, compression="zstd")
         content = buffer.getvalue()
-        part = hashlib.sha256(content).hexdigest()
-        with replacing(self.path(part)) as temporary:
-            temporary.write_bytes(content)
+        if not self.intact(part := hashlib.sha256(content).hexdigest()):
+            with replacing(self.path(part)) as temporary:
+                temporary.write_bytes(content)
         return part
 
-    def write(
-        self, layer: Layer, cell: Cell, recipe_fingerprint: str, inputs: str, table: "pa.Table", pending: int
+    def write_raw(
+        self,
+        cell: Cell,
+        recipe_fingerprint: str,
+        inputs: str,
+        table: "pa.Table",
+        transient: int,
+        versions: Versions,
     ) -> Receipt:
-        values = table["raw" if layer == "raw" else "normalized"].drop_null().to_pylist()
+        counts, mean = Counter(table["status"].to_pylist()), _mean(table, None)
         receipt = Receipt(
             inputs=inputs,
             part=self.put(table),
-            counts=Counter(table["status"].to_pylist()),
-            mean=sum(values) / len(values) if values else None,
-            pending=pending,
+            counts=counts,
+            mean=mean,
+            transient=transient,
+            versions=versions,
         )
-        receipt.save(self.receipt_path(layer, cell, recipe_fingerprint))
+        receipt.save(self.receipt_path("raw", cell, recipe_fingerprint))
         return receipt
+
+    def write_calibrated(
+        self, cell: Cell, recipe_fingerprint: str, raw: Receipt, calibration: Calibration
+    ) -> Receipt:
+        mean = _mean(self.read(raw.part, ["sample_id", "raw"]), calibration)
+        receipt = raw.model_copy(update={"inputs": raw.part, "mean": mean})
+        receipt.save(self.receipt_path("calibrated", cell, recipe_fingerprint))
+        return receipt
+
+
+def merged(versions: Iterable[Iterable[tuple[str, str]]]) -> Versions:
+    found: Versions = {}
+    for library, version in sorted({pair for pairs in versions for pair in pairs}):
+        found.setdefault(library, []).append(version)
+    return found
+
+
+def _mean(table: "pa.Table", calibration: Calibration | None) -> float | None:
+    """Over cases, each the mean of its seeds."""
+    cases: dict[str, list[float]] = {}
+    for case, raw in zip(table["sample_id"].to_pylist(), table["raw"].to_pylist(), strict=True):
+        if raw is not None:
+            cases.setdefault(case, []).append(calibration.normalize(raw) if calibration else raw)
+    return fmean(map(fmean, cases.values())) if cases else None

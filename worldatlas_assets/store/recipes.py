@@ -4,7 +4,7 @@ from pathlib import Path
 
 from metric_impl.recipe import Recipe, WeightIdentity
 from worldatlas_assets.store.records import StoredRecord
-from worldatlas_assets.workspace import Workspace
+from worldatlas_assets.workspace.settings import Workspace
 
 
 class KnownWeights(StoredRecord):

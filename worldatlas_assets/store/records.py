@@ -1,15 +1,17 @@
 """Small JSON records on disk."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from metric_impl.files import replacing
 
+FORMAT_VERSION = 2
+
 
 class StoredRecord(BaseModel):
-    format: Literal[1] = 1
+    format: Annotated[int, Field(le=FORMAT_VERSION)] = FORMAT_VERSION
 
     @classmethod
     def load(cls, path: Path) -> Self | None:

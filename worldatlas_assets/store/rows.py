@@ -1,44 +1,53 @@
-"""The columns of a part."""
+"""The columns of the three kinds of part, named after the database's tables that hold their rows."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 
-from metric_impl.calibration import Calibration
-from metric_impl.scoring import RawScore
+from metric_impl.measuring import RawScore
 
-RAW = pa.schema(
-    {
-        "sample_id": pa.string(),
-        "status": pa.string(),
-        "reason": pa.string(),
-        "message": pa.string(),
-        "raw": pa.float64(),
-        "details": pa.string(),
-        # Also in details; apart, so that publishing need not parse them.
-        "width": pa.int32(),
-        "height": pa.int32(),
-        "frames": pa.int32(),
-        "fps": pa.float64(),
-    }
+TEXT, WHOLE = pa.string(), pa.int32()
+FORMAT = {"width": WHOLE, "height": WHOLE, "frames": WHOLE, "fps": pa.float64()}
+STRATA = ("style", "motion_category", "environment", "scene")
+
+SCORES = pa.schema(
+    dict.fromkeys(("sample_id", "seed", "status", "reason", "message"), TEXT)
+    # The format is also in details; it stands apart so that nobody need parse them.
+    | {"raw": pa.float64(), "flags": pa.list_(TEXT), "details": TEXT, **FORMAT}
 )
+CASES = pa.schema(
+    dict.fromkeys(
+        ("suite", "sample_id", "input_path", "input_sha256", "prompt", "prompt_source", *STRATA), TEXT
+    )
+    | {"mask_path": TEXT, "seeds": WHOLE}
+)
+VIDEOS = pa.schema(dict.fromkeys(("sample_id", "seed", "path", "sha256", "evidence"), TEXT) | FORMAT)
+SCHEMAS = {"history_rows": SCORES, "case_rows": CASES, "video_rows": VIDEOS}
+
+ScoreRow = tuple[str, str | None, RawScore]
+"""A case, a seed and its score."""
 
 
-def raw_table(scores: Iterable[tuple[str, RawScore]]) -> pa.Table:
+def score_table(scores: Iterable[ScoreRow]) -> pa.Table:
     rows = [
         {
             **score.details.get("video", {}),
             **vars(score),
             "sample_id": sample_id,
+            "seed": seed,
             "details": json.dumps(score.details, separators=(",", ":"), allow_nan=False),
         }
-        for sample_id, score in scores
+        for sample_id, seed, score in scores
     ]
-    return pa.Table.from_pylist(rows, RAW)
+    return pa.Table.from_pylist(rows, SCORES)
 
 
-def calibrate(raw: pa.Table, calibration: Calibration, fingerprint: str) -> pa.Table:
-    normalized = [None if value is None else calibration.normalize(value) for value in raw["raw"].to_pylist()]
-    table = raw.append_column("normalized", pa.array(normalized, pa.float64()))
-    return table.append_column("fingerprint", pa.repeat(fingerprint, len(raw)))
+def case_table(cases: Iterable[Mapping[str, object]]) -> pa.Table:
+    return pa.Table.from_pylist([{"seeds": 1, **case} for case in cases], CASES)
+
+
+def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """With exactly the schema's columns. Those that it lacks are null."""
+    columns = (table[name] if name in table.column_names else pa.nulls(len(table)) for name in schema.names)
+    return pa.table(list(columns), names=schema.names).cast(schema).combine_chunks()

@@ -8,9 +8,9 @@ from worldatlas_app.controls import Controls, official_banner
 from worldatlas_app.results import Row
 from worldatlas_app.views.case_card import show_case
 from worldatlas_app.views.evidence import show_evidence
-from worldatlas_assets.rankings import Grid, Scope, targets
-from worldatlas_assets.rankings.figures import number
-from worldatlas_assets.rankings.targets import case_scores
+from worldatlas_assets.results.rankings import Grid, Scope, boards
+from worldatlas_assets.results.rankings.boards import case_scores
+from worldatlas_assets.results.rankings.figures import number
 
 VIDEOS_AT_ONCE = 6
 SCORES = """SELECT model, metric, status, reason, message, raw, normalized FROM score_history
@@ -28,7 +28,7 @@ def show() -> None:
         return
     best_covered = int((~np.isnan(grid.scores)).sum(axis=(0, 1)).argmax())
     sample_id = controls.pick("Case", "case", sample_ids, default=best_covered)
-    overall = targets(grid)[0]
+    overall = boards(grid)[0]
     official_banner(revision, overall.official)
 
     case = results.case(grid.suite, sample_id)

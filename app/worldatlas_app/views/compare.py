@@ -5,10 +5,10 @@ import streamlit as st
 
 from worldatlas_app import charts, markup, results
 from worldatlas_app.controls import Controls, official_banner
-from worldatlas_assets.rankings import OVERALL, Grid, Matchup, Scope, Target, head_to_head
-from worldatlas_assets.rankings.figures import interval, number, percent
-from worldatlas_assets.rankings.notes import UNLIKE_FORMATS, verdict
-from worldatlas_assets.rankings.targets import case_scores
+from worldatlas_assets.results.rankings import OVERALL, Board, Grid, Matchup, Scope, head_to_head
+from worldatlas_assets.results.rankings.boards import case_scores
+from worldatlas_assets.results.rankings.figures import interval, number, percent
+from worldatlas_assets.results.rankings.notes import UNLIKE_FORMATS, verdict
 
 WIDEST_GAPS = 8
 BY_RANK = """SELECT model FROM leaderboard_history WHERE revision = ? AND suite = ? AND metric = ?
@@ -23,7 +23,7 @@ def show() -> None:
     revision = controls.revision()
     grid = controls.grid(revision)
     scope = controls.scope(grid)
-    target = controls.board(grid, scope)
+    board = controls.board(grid, scope)
     models = [row["model"] for row in results.rows(BY_RANK, revision.name, grid.suite, OVERALL)]
     if len(models) < 2:
         markup.empty(
@@ -33,13 +33,13 @@ def show() -> None:
     sides = Controls()
     model = sides.pick("Model", "a", models)
     opponent = sides.pick("Opponent", "b", [name for name in models if name != model])
-    official_banner(revision, target.official)
+    official_banner(revision, board.official)
 
     rows = list(head_to_head(grid, model, [opponent], scope))
-    chosen = next(row for row in rows if row.metric == target.name)
+    chosen = next(row for row in rows if row.metric == board.name)
     markup.tiles(
         [
-            (markup.title_of(target.name), verdict(chosen), f"Cases in common: {chosen.cases:,}"),
+            (markup.title_of(board.name), verdict(chosen), f"Cases in common: {chosen.cases:,}"),
             ("Mean difference", number(chosen.difference, "+.3f"), f"95 % interval: {_interval(chosen)}"),
             ("Win rate", percent(chosen.win_rate), f"Won, tied, lost: {_record(chosen)}"),
         ]
@@ -47,7 +47,7 @@ def show() -> None:
     _table(rows)
     if any(row.unlike_formats for row in rows):
         markup.notes([f"{UNLIKE_FORMATS}."])
-    _cases(grid, scope, target, [model, opponent])
+    _cases(grid, scope, board, [model, opponent])
 
 
 def _interval(row: Matchup) -> str:
@@ -80,8 +80,8 @@ def _table(rows: list[Matchup]) -> None:
     )
 
 
-def _cases(grid: Grid, scope: Scope, target: Target, names: list[str]) -> None:
-    scores = case_scores(grid, scope, target)[[grid.models.index(name) for name in names]]
+def _cases(grid: Grid, scope: Scope, board: Board, names: list[str]) -> None:
+    scores = case_scores(grid, scope, board)[[grid.models.index(name) for name in names]]
     shared = ~np.isnan(scores).any(axis=0)
     if not shared.any():
         return

@@ -8,8 +8,8 @@ import streamlit as st
 from markupsafe import Markup
 
 from metric_impl.errors import Unscored
-from metric_impl.evidence.pictures import speeds_from_bytes
-from metric_impl.evidence.record import Evidence
+from metric_impl.evidence import Evidence
+from metric_impl.passes.motion.pictures import speeds_from_bytes
 from worldatlas_app import charts, markup, pictures, player, previews, results
 from worldatlas_app.results import Row
 from worldatlas_assets.store.evidence import EvidenceStore

@@ -7,8 +7,8 @@ import streamlit as st
 from metric_impl.errors import Status
 from worldatlas_app import markup, results
 from worldatlas_app.controls import Controls, describe, official_banner, published
-from worldatlas_assets.rankings.figures import number, percent
-from worldatlas_assets.rankings.revisions import Revision, previous
+from worldatlas_assets.results.rankings.figures import number, percent
+from worldatlas_assets.results.rankings.revisions import RevisionSummary, previous
 
 MAX_ROWS = 25
 STATUSES = (
@@ -65,7 +65,7 @@ def _some(names: list[str], limit: int = 6) -> str:
     return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 
 
-def _unscored(revision: Revision, suite: str) -> None:
+def _unscored(revision: RevisionSummary, suite: str) -> None:
     reasons = results.rows(REASONS, revision.name, suite)
     if not reasons:
         markup.section("Without a score", "No row has failed, is missing or does not apply.")
@@ -107,7 +107,7 @@ def _unscored(revision: Revision, suite: str) -> None:
         markup.notes([f"These are the first {MAX_ROWS} videos. The table score_history has them all."])
 
 
-def _rank_changes(revision: Revision, suite: str) -> None:
+def _rank_changes(revision: RevisionSummary, suite: str) -> None:
     others = {other.name: other for other in published() if other != revision}
     if (default := previous(published(), revision.name)) is None:
         markup.section("Rank changes", "None yet: this is the only revision of the protocol.")
@@ -152,7 +152,7 @@ def _places(gained: int | None) -> str:
     return markup.chip(f"▲ {gained}", "good") if gained > 0 else markup.chip(f"▼ {-gained}", "bad")
 
 
-def _protocol(revision: Revision) -> None:
+def _protocol(revision: RevisionSummary) -> None:
     [row] = results.rows("SELECT parameters, weights FROM protocols WHERE revision = ?", revision.name)
     parameters, weights = (json.loads(row[name] or "{}") for name in ("parameters", "weights"))
     markup.section(

@@ -7,12 +7,12 @@ import streamlit as st
 
 from worldatlas_app import charts, markup, results
 from worldatlas_app.controls import Controls, official_banner
-from worldatlas_assets.rankings import Grid, Scope, Standing, Target
-from worldatlas_assets.rankings.figures import coverage, interval, number
-from worldatlas_assets.rankings.grid import named
-from worldatlas_assets.rankings.notes import NOT_CLEAR, caveats, rank_label
-from worldatlas_assets.rankings.targets import case_scores
-from worldatlas_assets.reports.spreadsheet import to_csv
+from worldatlas_assets.results.exchange.spreadsheet import to_csv
+from worldatlas_assets.results.rankings import Board, Grid, Scope, Standing
+from worldatlas_assets.results.rankings.boards import case_scores
+from worldatlas_assets.results.rankings.figures import coverage, interval, number
+from worldatlas_assets.results.rankings.grid import named
+from worldatlas_assets.results.rankings.notes import NOT_CLEAR, caveats, rank_label
 
 MIN_RADAR_AXES = 3
 MAX_RADAR_AXES = 10
@@ -24,17 +24,17 @@ def show() -> None:
     revision = controls.revision()
     grid = controls.grid(revision)
     scope = controls.scope(grid)
-    target = controls.board(grid, scope)
+    board = controls.board(grid, scope)
     common = controls.switch("Common cases", "common", "Count only the cases that every model scored.")
     scope = scope._replace(common=common)
     rows = results.ranked(revision.name, grid.suite, scope)
-    board = [row for row in rows if row.metric == target.name]
-    official_banner(revision, target.official)
+    places = [row for row in rows if row.metric == board.name]
+    official_banner(revision, board.official)
 
-    _table(grid, target, rows, board)
+    _table(grid, board, rows, places)
     with st.container(horizontal=True, horizontal_alignment="distribute"):
-        close = [NOT_CLEAR] if any(row.clear_of_next is False for row in board) else []
-        markup.notes([*close, *caveats(board, scope)])
+        close = [NOT_CLEAR] if any(row.clear_of_next is False for row in places) else []
+        markup.notes([*close, *caveats(places, scope)])
         headers = [*(field.name for field in fields(Standing)), *Scope._fields]
         st.download_button(
             "Download CSV",
@@ -44,11 +44,11 @@ def show() -> None:
             on_click="ignore",
         )
 
-    if models := [row.model for row in board if row.mean is not None]:
-        heading, axes = _radar_axes(grid, scope, target, rows)
+    if models := [row.model for row in places if row.mean is not None]:
+        heading, axes = _radar_axes(grid, scope, board, rows)
         columns = st.columns(2 if axes else 1, gap="large")
         with columns[0]:
-            _distributions(grid, scope, target, models)
+            _distributions(grid, scope, board, models)
         if axes:
             with columns[1]:
                 leaders = models[: len(charts.PALETTE)]
@@ -61,14 +61,14 @@ def show() -> None:
                 )
 
 
-def _table(grid: Grid, target: Target, rows: list[Standing], board: list[Standing]) -> None:
-    parts = [] if target.level == "metric" else [grid.metrics[index].name for index in target.members]
-    parts = [name for name in parts if name not in target.left_out]
+def _table(grid: Grid, board: Board, rows: list[Standing], places: list[Standing]) -> None:
+    parts = [] if board.level == "metric" else [grid.metrics[index].name for index in board.members]
+    parts = [name for name in parts if name not in board.left_out]
     means = {(row.metric, row.model): row.mean for row in rows}
     headers = [
         "Rank",
         "Model",
-        markup.title_of(target.name),
+        markup.title_of(board.name),
         "95 % interval",
         "Coverage",
         *map(markup.title_of, parts),
@@ -87,7 +87,7 @@ def _table(grid: Grid, target: Target, rows: list[Standing], board: list[Standin
                 markup.stacked(coverage(row.coverage), _counts(row)),
                 *(markup.shaded(means[part, row.model]) for part in parts),
             ]
-            for row in board
+            for row in places
         ),
         right={2, *range(4, len(headers))},
     )
@@ -108,9 +108,9 @@ def _counts(row: Standing) -> str:
     )
 
 
-def _distributions(grid: Grid, scope: Scope, target: Target, models: list[str]) -> None:
+def _distributions(grid: Grid, scope: Scope, board: Board, models: list[str]) -> None:
     sample_ids = grid.sample_ids[grid.cases_in(scope)]
-    by_model = dict(zip(grid.models, case_scores(grid, scope, target), strict=True))
+    by_model = dict(zip(grid.models, case_scores(grid, scope, board), strict=True))
     scores = {
         model: dict(zip(sample_ids[present], by_model[model][present].tolist(), strict=True))
         for model in models
@@ -124,7 +124,7 @@ def _distributions(grid: Grid, scope: Scope, target: Target, models: list[str]) 
 
 
 def _radar_axes(
-    grid: Grid, scope: Scope, target: Target, rows: list[Standing]
+    grid: Grid, scope: Scope, board: Board, rows: list[Standing]
 ) -> tuple[str, dict[str, dict[str, float | None]]]:
     """Each axis's means by model: the metrics or, where they are too few, the motion categories."""
     axes: dict[str, dict[str, float | None]] = {}
@@ -137,8 +137,8 @@ def _radar_axes(
     categories = named(grid.motion_categories[grid.cases_in(scope)])
     for category in categories if len(categories) <= MAX_RADAR_AXES else []:
         within = results.ranked(grid.revision, grid.suite, scope._replace(motion_category=category))
-        board = [row for row in within if row.metric == target.name]
+        places = [row for row in within if row.metric == board.name]
         # A category that lacks one of the metrics would put another quantity on its axis.
-        if board[0].left_out == (", ".join(target.left_out) or None):
-            axes[category] = {row.model: row.mean for row in board}
+        if places[0].left_out == (", ".join(board.left_out) or None):
+            axes[category] = {row.model: row.mean for row in places}
     return "By motion category", axes if len(axes) >= MIN_RADAR_AXES else {}

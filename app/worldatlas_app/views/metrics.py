@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from metric_impl.metrics import METRICS
+from metric_impl.registry import load_registry
 from worldatlas_app import markup
-from worldatlas_assets.rankings import MIN_COVERAGE
-from worldatlas_assets.rankings.figures import percent
+from worldatlas_assets.results.rankings import MIN_COVERAGE
+from worldatlas_assets.results.rankings.figures import percent
 
 RANKING = {
     "Means": "A metric's mean is over its scored cases. A dimension is the mean of its metrics, and "
@@ -20,7 +20,7 @@ RANKING = {
 
 def show() -> None:
     markup.title("Metrics", "What each score measures, and what it does not.")
-    metrics = list(METRICS.values())
+    metrics = list(load_registry().metrics.values())
     for start in range(0, len(metrics), 2):
         for column, metric in zip(st.columns(2, border=True), metrics[start : start + 2], strict=False):
             chips = [markup.chip(metric.name), markup.chip(f"Raw unit: {metric.unit}")]

@@ -4,13 +4,13 @@ import json
 
 import streamlit as st
 
-from metric_impl.metrics import METRICS
+from metric_impl.registry import load_registry
 from worldatlas_app import markup, player, results
 from worldatlas_app.controls import Controls, official_banner, published
 from worldatlas_app.results import Row
 from worldatlas_app.views.case_card import show_case
-from worldatlas_assets.rankings.figures import number
-from worldatlas_assets.rankings.notes import UNLIKE_FORMATS
+from worldatlas_assets.results.rankings.figures import number
+from worldatlas_assets.results.rankings.notes import UNLIKE_FORMATS
 
 SIDES = {"high": "Higher score", "low": "Lower score"}
 
@@ -65,7 +65,9 @@ def _pair(pair: Row) -> None:
             markup.bold("Higher and lower compare this metric only, not which video is better."),
             *(
                 [f"{UNLIKE_FORMATS}."]
-                if unlike and metric in METRICS and METRICS[metric].in_pixels_per_frame
+                if unlike
+                and metric in load_registry().metrics
+                and load_registry().metrics[metric].in_pixels_per_frame
                 else []
             ),
             "Both first frames passed geometric matching against the input shown.",

@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from metric_impl.errors import SettingsError
+from worldatlas_assets.cli.common import JsonOption, WorkspaceOption, emit, notes, plain, workspace_root
+
+
+def retire(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="A model, an import or a past revision.")
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="IMPORT", help="NAME is a model of this import.")
+    ] = None,
+    folder: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Videos, inputs or masks here are gone for good. Repeatable."),
+    ] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Take a model, an import or a revision off the published results. No video or evidence is deleted."""
+    from worldatlas_assets.results import retiring
+    from worldatlas_assets.results.publish import publish
+
+    root = workspace_root(workspace)
+    if bool(name) == bool(folder):
+        raise SettingsError("Give a NAME or --folder, and not both.")
+    if name:
+        message = (
+            retiring.retire_imported_model(root, name, source) if source else retiring.retire(root, name)
+        )
+    else:
+        publish(root, gone=[place for path in folder or () for place in (path.absolute(), path.resolve())])
+        message = "Those files now count as missing. `worldatlas run` brings the board up to date."
+    if as_json:
+        emit({"retired": name or folder})
+    notes.print(plain(message))

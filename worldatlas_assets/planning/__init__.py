@@ -1,0 +1,1 @@
+"""What is stale, and what it would cost."""

@@ -1,0 +1,71 @@
+"""What a run would do, as rows and sentences for the CLI and the Dagster UI."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from metric_impl.errors import Failed, Missing
+from metric_impl.passes.base import Input
+from worldatlas_assets.catalog import Partition
+from worldatlas_assets.catalog.predictions import Prediction
+from worldatlas_assets.planning.guard import absences
+from worldatlas_assets.planning.pace import duration
+from worldatlas_assets.planning.planner import CellState, Planner, Workload
+
+
+def cell_row(planner: Planner, state: CellState) -> dict[str, Any]:
+    counts = state.raw.counts if state.raw else None
+    statuses = ("scored", "not_applicable", "failed", "missing")
+    return {
+        **state.cell._asdict(),
+        "state": "stale" if state.stale else "retry" if state.needs_run else "current",
+        "why": planner.why(state),
+        **{status: None if counts is None else counts.get(status, 0) for status in statuses},
+    }
+
+
+def forecast(planner: Planner, states: Sequence[CellState], workload: Workload) -> str:
+    open_cells = sum(state.needs_run for state in states)
+    if not open_cells:
+        return f"All {len(states):,} cells are current."
+    start = f"{open_cells:,} of {len(states):,} cells to bring up to date"
+    if not workload.to_compute:
+        return f"{start}, from stored evidence: no network runs."
+    networks = ", ".join(f"{network} on {videos:,}" for network, videos in workload.to_compute.items())
+    basis = (
+        "at the pace of recent videos"
+        if planner.pace.is_measured(workload.to_compute)
+        else "on 2 CPU cores, at a guess"
+    )
+    return f"{start}: {networks} videos, about {duration(planner.pace.seconds(workload.to_compute))} {basis}."
+
+
+def warnings(planner: Planner, states: Sequence[CellState]) -> Iterator[str]:
+    """Problems with the inputs that show without running a network."""
+    catalog = planner.catalog
+    yield from (f"Away: {absence}" for absence in absences(planner))
+    stages = planner.registry.stages_of({state.cell.metric for state in states})
+    if absent := list(dict.fromkeys(name for stage in stages for name in planner.recipe.absent[stage])):
+        yield f"No weights here for {', '.join(absent)}. Get them: worldatlas weights pull {' '.join(absent)}"
+    for model in dict.fromkeys(state.cell.model for state in states):
+        entries = [entry for suite in catalog.suites for entry in catalog.entries(Partition(model, suite))]
+        missing = [entry.video for entry in entries if isinstance(entry.video, Missing)]
+        failed = [entry.video for entry in entries if isinstance(entry.video, Failed)]
+        unmatched = catalog.unmatched(model)
+        if missing and (unmatched or 2 * len(missing) > len(entries)):
+            matched = sum(isinstance(entry.video, Prediction) for entry in entries)
+            yield f"{model}: {matched:,} of {len(entries):,} cases have a video. For one: {missing[0]}"
+        if unmatched:
+            yield f"{model}: {len(unmatched):,} unmatched, such as {', '.join(unmatched[:3])}"
+        if failed:
+            yield f"{model}: {len(failed):,} cannot be scored. For one: {failed[0]}"
+    metrics = dict.fromkeys(state.cell.metric for state in states)
+    if masked := [
+        m for m in metrics if Input.MASKS in planner.registry.reads(planner.registry.metrics[m].stage)
+    ]:
+        entries = [
+            e for suite in catalog.suites for e in catalog.entries(Partition(states[0].cell.model, suite))
+        ]
+        if without := [entry for entry in entries if isinstance(entry.masks, Failed)]:
+            first = without[0]
+            example = f"{first.case.sample_id}: {first.masks}"
+            yield f"{len(without):,} cases cannot get {' or '.join(masked)}. {example}"

@@ -1,0 +1,1 @@
+"""Rankings, pairs, publishing and exports."""

@@ -1,0 +1,179 @@
+"""Reads upstream's per-sample reports as a revision of their own, normalised again from the raw values."""
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationError
+
+from metric_impl.errors import SettingsError, Status, explain
+from metric_impl.files import fingerprint
+from metric_impl.measuring import RawScore
+from metric_impl.protocol import load_protocol
+from worldatlas_assets.catalog import Catalog
+from worldatlas_assets.catalog.manifest import Strata
+from worldatlas_assets.catalog.records import Record, read_records
+from worldatlas_assets.results.exchange.upstream_out import MISSING_PREDICTION
+from worldatlas_assets.store import rows
+from worldatlas_assets.store.parts import PartStore
+from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric, RevisionStore, now
+from worldatlas_assets.workspace.settings import Workspace
+
+OFFICIAL = load_protocol()
+
+Origins = dict[tuple[str, str], dict[str, str]]
+"""By suite and metric: each implementation that made its values, and the first place where it did."""
+
+
+class Reported(Record):
+    raw: Annotated[float, Field(allow_inf_nan=True)] | None = None
+    details: dict[str, Any] | None = None
+    eligibility_status: str | None = None
+    error: str | None = None
+
+
+class Line(Strata):
+    metrics: dict[str, Any]
+    error: str | None = None
+
+
+def import_revision(
+    workspace: Workspace, store: RevisionStore, name: str, reports: Mapping[str, Path]
+) -> None:
+    """Adds models to the imported revision `name`, replacing any of the same name."""
+    parts = PartStore(workspace.root)
+    revision = next((r for r in store.all() if r.revision == name), None) or Revision(
+        revision=name,
+        protocol=name,
+        imported=True,
+        unofficial_because="These scores are imported; their weights and parameters cannot be checked.",
+        parameters={key: value for key, value in OFFICIAL.parameters().items() if ".calibration." in key},
+        weights={},
+        metrics={},
+        cells=[],
+        cases="",
+    )
+    if not revision.imported:
+        raise SettingsError(f"{name} names scores of this workspace. Choose another --name.")
+    revision.cells = [cell for cell in revision.cells if cell.model not in reports]
+    origins: Origins = defaultdict(dict)
+    for cell in revision.cells:
+        if origin := revision.metrics[cell.metric].deciders.get(cell.suite):
+            origins[cell.suite, cell.metric][origin] = f"{cell.model}, imported earlier"
+    strata: list[Strata] = []
+    for model, path in reports.items():
+        lines = _read_lines(path)
+        strata += lines.values()
+        for (suite, metric), scores in _cells(path, lines, origins).items():
+            entry = OFFICIAL.metrics[metric]
+            identity = fingerprint(name, metric, entry.calibration.model_dump())
+            blank = RevisionMetric.of(
+                OFFICIAL.registry.metrics[metric],
+                **dict(entry),
+                fingerprint=identity,
+                official=False,
+                deciders={},
+            )
+            origin = next(iter(origins[suite, metric]), None)
+            revision.metrics.setdefault(metric, blank).deciders[suite] = origin
+            part = parts.put(rows.score_table((case, None, score) for case, score in scores.items()))
+            revision.cells.append(RevisionCell(model=model, suite=suite, metric=metric, cases=0, part=part))
+    settle_cases(workspace, revision, strata)
+    revision.last_published_at = now()
+    store.save(revision)
+
+
+def settle_cases(workspace: Workspace, revision: Revision, new: Iterable[Strata]) -> None:
+    """Gives an import the cases that its models report now, and none that only a replaced report had."""
+    parts, seeds = PartStore(workspace.root), defaultdict[str, Counter[str]](Counter)
+    for cell in revision.cells:
+        if cell.part and parts.intact(cell.part):
+            seeds[cell.suite] |= Counter(parts.read(cell.part, ["sample_id"])[0].to_pylist())
+    listed = Catalog(workspace).all_cases if workspace.settings.manifest else []
+    earlier = parts.read(revision.cases).to_pylist() if parts.intact(revision.cases) else []
+    described = [{key: getattr(case, key) for key in Strata.model_fields} for case in (*listed, *new)]
+    strata = {(row["suite"], row["sample_id"]): row for row in (*earlier, *described)}
+    for suite, counts in seeds.items():
+        # A report may hold successful generations only; the manifest, if it is theirs, knows the rest.
+        if counts.keys() <= (ids := {case.sample_id for case in listed if case.suite == suite}):
+            counts |= Counter(ids)
+    cases = (
+        strata.get((suite, case), {}) | {"suite": suite, "sample_id": case, "seeds": count}
+        for suite, counts in sorted(seeds.items())
+        for case, count in sorted(counts.items())
+    )
+    revision.cases = parts.put(rows.case_table(cases))
+    for cell in revision.cells:
+        cell.cases = len(seeds[cell.suite])
+
+
+def _read_lines(path: Path) -> dict[int, Line]:
+    lines = dict(read_records(path, Line))
+    seen: dict[tuple[str, str], int] = {}
+    for number, line in lines.items():
+        if (first := seen.setdefault((line.suite, line.sample_id), number)) != number:
+            raise SettingsError(
+                f"{path}, line {number}: {line.sample_id!r} is on line {first} too. Keep one."
+            )
+    return lines
+
+
+def _cells(
+    path: Path, lines: Mapping[int, Line], origins: Origins
+) -> dict[tuple[str, str], dict[str, RawScore]]:
+    found: dict[tuple[str, str], dict[int, Reported]] = defaultdict(dict)
+    for number, line in lines.items():
+        for written, values in line.metrics.items():
+            if (metric := OFFICIAL.registry.aliases.get(written, written)) in OFFICIAL.metrics:
+                try:
+                    found[line.suite, metric][number] = Reported.model_validate(values)
+                except ValidationError as error:
+                    raise SettingsError(f"{path}, line {number}, {written}: {explain(error)}") from error
+    if not found:
+        raise SettingsError(f"{path} has none of the metrics {', '.join(OFFICIAL.metrics)}.")
+    cells: dict[tuple[str, str], dict[str, RawScore]] = {}
+    for (suite, metric), reported in found.items():
+        # Upstream averages diagnostic values apart, so they count only where there are no others.
+        only_diagnostic = all(
+            r.eligibility_status == "diagnostic" for r in reported.values() if r.raw is not None
+        )
+        scores = cells[suite, metric] = {}
+        for number, line in lines.items():
+            if line.suite != suite:
+                continue
+            score = scores[line.sample_id] = _score(metric, line, reported.get(number), only_diagnostic)
+            if score.raw is not None:
+                origin = f"{score.details.get('implementation_revision')}{' (diagnostic)' * only_diagnostic}"
+                origins[suite, metric].setdefault(origin, f"{path}, line {number}")
+        if len(origins[suite, metric]) > 1:
+            mixed = " and ".join(f"{origin} ({place})" for origin, place in origins[suite, metric].items())
+            raise SettingsError(
+                f"{metric} in {suite} mixes implementations: {mixed}. Import each under its own --name."
+            )
+    return cells
+
+
+def _score(metric: str, line: Line, reported: Reported | None, only_diagnostic: bool) -> RawScore:
+    if reported is None:
+        if line.error == MISSING_PREDICTION:
+            return RawScore(Status.MISSING, "no_video", "The report has no prediction for this case.")
+        return RawScore(
+            Status.FAILED, "upstream_error", line.error or f"The report has no {metric} for this case."
+        )
+    details = json.loads(json.dumps(reported.details or {}), parse_constant=lambda non_finite: None)
+    details.pop("video", None)  # Ours by name, and not to be trusted in a foreign file.
+    if reported.eligibility_status == Status.NOT_APPLICABLE:
+        return RawScore(Status.NOT_APPLICABLE, "upstream_not_applicable", reported.error or "Not applicable.")
+    if reported.error or reported.raw is None:
+        return RawScore(Status.FAILED, "upstream_error", reported.error or "The report has no raw value.")
+    low, high = OFFICIAL.registry.metrics[metric].bounds
+    if not (math.isfinite(reported.raw) and low <= reported.raw <= high):
+        return RawScore(Status.FAILED, "upstream_error", f"{metric} cannot be {reported.raw}.")
+    if reported.eligibility_status == "diagnostic" and not only_diagnostic:
+        return RawScore(
+            Status.NOT_APPLICABLE, "diagnostic", "A diagnostic value, which stays out of the mean."
+        )
+    return RawScore(Status.SCORED, raw=reported.raw, details=details)

@@ -1,0 +1,136 @@
+"""Brings a store of format 1 to format 2. It runs no network, and can be interrupted and repeated."""
+
+import json
+from collections import defaultdict
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from metric_impl.calibration import Calibration
+from metric_impl.errors import CannotRun
+from metric_impl.files import fingerprint
+from metric_impl.passes.pairs import FIRST_FRAME, VISIBLE_MOTION
+from metric_impl.protocol import load_protocol
+from metric_impl.recipe import Recipe
+from worldatlas_assets.catalog import Catalog
+from worldatlas_assets.store import rows
+from worldatlas_assets.store.connection import connect
+from worldatlas_assets.store.evidence import EvidenceStore
+from worldatlas_assets.store.parts import PartStore, Receipt
+from worldatlas_assets.store.revisions import Revision, RevisionMetric, RevisionStore, RevisionVideos
+from worldatlas_assets.workspace.layout import AUDIT_FILE
+from worldatlas_assets.workspace.settings import Workspace
+
+Row = dict[str, Any]
+
+
+class Migration:
+    def __init__(self, root: Path) -> None:
+        self.root, self.parts, self.revisions = root, PartStore(root), RevisionStore(root)
+        self.recipe = Recipe(load_protocol(), {})
+        self.converted = cache(self._converted)
+        # Format 1 kept strata, videos and pairs in the database alone.
+        self.cases = {(row["suite"], row["sample_id"]): row for row in self._published_cases()}
+        self.videos: list[Row] = self._query("FROM videos").to_pylist()
+
+    def run(self) -> None:
+        for path in self.parts.receipts.glob("*.json"):
+            if (old := _read(path)) and old.get("format") == 1 and (part := self.converted(old["part"])):
+                inputs = (
+                    old["inputs"] if path.name.startswith("raw") else self.converted(old["inputs"]) or part
+                )
+                Receipt(
+                    inputs=inputs, part=part, counts=old["counts"], mean=old["mean"], transient=old["pending"]
+                ).save(path)
+        # A damaged revision is left for the store to report.
+        records = [record for path in self.revisions.folder.glob("*.json") if (record := _read(path))]
+        records.sort(key=lambda record: (not record["imported"], record["last_published_at"]))
+        for turn, record in enumerate(records, 1):
+            if record["format"] == 1:
+                self.revisions.save(self._revision(record, turn))
+        self._rename_pair_checks()
+
+    def _revision(self, old: Row, turn: int) -> Revision:
+        name, parameters, ids = old["revision"], old["parameters"], set()
+        for cell in (cell for cell in old["cells"] if cell["part"]):
+            cell["part"] = self.converted(cell["part"]) or self._published_part(name, cell)
+            if cell["part"]:
+                ids |= {
+                    (cell["suite"], each)
+                    for each in self.parts.read(cell["part"], ["sample_id"])[0].to_pylist()
+                }
+            else:
+                cell["why"] = "its stored scores are damaged"
+        known = {(row["suite"], row["sample_id"]): row for row in old["cases"]} or self.cases
+        cases = [known.get(key, {"suite": key[0], "sample_id": key[1]}) for key in sorted(ids)]
+        for metric, entry in old["metrics"].items():
+            entry["calibration"] = {
+                key: parameters[f"{metric}.calibration.{key}"] for key in Calibration.model_fields
+            }
+            described = self.recipe.registry.metrics.get(metric)
+            old["metrics"][metric] = (
+                RevisionMetric.of(described, **entry) if described else entry | {"title": metric}
+            )
+        changes = {
+            "format": 2,
+            "identity": name,
+            "turn": turn,
+            "cases": self.parts.put(rows.case_table(cases)),
+        }
+        revision = Revision.model_validate(old | changes)
+        if (audit := _read(self.root / AUDIT_FILE) or {}).get("revision") == name:
+            revision.pairs = audit["examples"]
+        if len(self._query("FROM protocols WHERE is_current AND revision = ?", name)):
+            partitions = defaultdict(list)
+            for video in self.videos:
+                partitions[video["model"], video["suite"]].append(video)
+            for (model, suite), videos in partitions.items():
+                part = self.parts.put(pa.Table.from_pylist(videos, rows.VIDEOS))
+                revision.videos.append(RevisionVideos(model=model, suite=suite, part=part))
+        return revision
+
+    def _converted(self, part: str) -> str | None:
+        """A calibrated part loses its scores and so becomes its raw one, which all calibrations share."""
+        return (
+            self.parts.put(rows.conformed(self.parts.read(part), rows.SCORES))
+            if self.parts.intact(part)
+            else None
+        )
+
+    def _published_part(self, revision: str, cell: Row) -> str | None:
+        query = """SELECT *, unnest(from_json(details -> 'video',
+                '{"width": "INT", "height": "INT", "frames": "INT", "fps": "DOUBLE"}'))
+            FROM score_history WHERE (revision, model, suite, metric) = (?, ?, ?, ?) ORDER BY sample_id"""
+        table = self._query(query, revision, cell["model"], cell["suite"], cell["metric"])
+        return self.parts.put(rows.conformed(table, rows.SCORES)) if len(table) else None
+
+    def _published_cases(self) -> list[Row]:
+        """The manifest stands in for a database that is gone."""
+        with suppress(CannotRun):
+            published: list[Row] = self._query("FROM cases").to_pylist()
+            return published or [case.model_dump() for case in Catalog(Workspace.open(self.root)).all_cases]
+        return []
+
+    def _rename_pair_checks(self) -> None:
+        store = EvidenceStore(self.root)
+        for video in self.videos:
+            image = self.cases.get((video["suite"], video["sample_id"]), {}).get("input_sha256")
+            old = fingerprint(1, video["sha256"], image)
+            for stage, inputs in (FIRST_FRAME.name, image), (VISIBLE_MOTION.name, ""):
+                if old in store.keys(stage) and (outcome := store.read(stage, old)):
+                    store.write(stage, self.recipe.key(stage, f"{video['sha256']}:{inputs}"), outcome)
+
+    def _query(self, query: str, *values: str) -> pa.Table:
+        with suppress(CannotRun, duckdb.Error), connect(self.root) as connection:
+            return connection.execute(query, values).to_arrow_table()
+        return pa.table({})
+
+
+def _read(path: Path) -> Row | None:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.read_bytes()))
+    return None

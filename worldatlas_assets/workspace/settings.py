@@ -1,0 +1,136 @@
+"""A workspace: `worldatlas.toml` and the folder around it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+from typing import Annotated, Any, Literal
+
+import tomlkit
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from metric_impl.devices import DEVICE_PATTERN
+from metric_impl.errors import SettingsError, explain, unknown
+from metric_impl.files import replacing
+from metric_impl.inputs.mask_source import PER_MODEL_TYPES
+from metric_impl.protocol import SHIPPED, Protocol, load_protocol, read_toml
+from worldatlas_assets.workspace.layout import SETTINGS_FILE, portable
+
+FORMAT_VERSION = 1
+TEMPLATE = Template("""\
+# A WorldAtlas workspace. Relative paths start at this file.
+format = $format
+$paths
+protocol = $protocol
+
+# device = "auto"                        # or cpu, cuda, cuda:N
+# scheduler = "tcp://HOST:8786"          # a standing Dask cluster
+# auto_score = true                      # let `worldatlas ui` score what is new or stale
+# remap = { "/old/root" = "/new/root" }  # for a manifest written on another machine
+# models.MODEL.geometry = "resize"       # how a model fits its input; estimated if not given
+
+# Changes to the protocol, such as: flow.max_side = 960
+[overrides]
+""")
+
+
+class ModelSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    role: Literal["ranked", "reference"] = "ranked"
+    geometry: str | dict[str, Any] | None = None
+    verify_first_frame: bool = True
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, str_min_length=1)
+
+    format: int = FORMAT_VERSION
+    manifest: str | None = None
+    predictions: str | None = None
+    protocol: str = "official"
+    device: Annotated[str, Field(pattern=DEVICE_PATTERN)] = "auto"
+    scheduler: str | None = None
+    auto_score: bool = False
+    synthetic: bool = False
+    plugins: list[str] = []
+    boards: list[str] = []
+    retired: list[str] = []
+    remap: dict[str, str] = {}
+    models: dict[str, ModelSettings] = {}
+    overrides: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    settings: Settings
+    protocol: Protocol
+
+    @classmethod
+    def open(cls, root: Path) -> "Workspace":
+        path = root / SETTINGS_FILE
+        values = read_toml(path)
+        if not values:
+            raise SettingsError(f"{path} is empty. Restore it, or delete it and run `worldatlas init` again.")
+        try:
+            return cls._from(root, values)
+        except SettingsError as error:
+            raise SettingsError(f"{path}: {error}") from error
+
+    @classmethod
+    def draft(
+        cls,
+        root: Path,
+        manifest: Path | None,
+        predictions: Path | None,
+        protocol: str,
+        synthetic: bool = False,
+    ) -> "Workspace":
+        """A new workspace that is not on disk yet, so that its inputs can be checked first."""
+        root = root.expanduser().resolve()
+        if (root / SETTINGS_FILE).exists():
+            raise SettingsError(f"{root / SETTINGS_FILE} exists already. Edit it, or name another folder.")
+        paths = {"manifest": manifest, "predictions": predictions}
+        if protocol.endswith(".toml"):
+            paths["protocol"] = Path(protocol)
+        # A manifest that is a link keeps its place: its relative paths start there.
+        located = {key: path.expanduser().absolute() for key, path in paths.items() if path}
+        values = {key: portable(path.parent.resolve() / path.name, root) for key, path in located.items()}
+        return cls._from(root, {"protocol": protocol, "synthetic": synthetic, **values})
+
+    @classmethod
+    def _from(cls, root: Path, values: dict[str, Any]) -> "Workspace":
+        if isinstance(version := values.get("format"), int) and version > FORMAT_VERSION:
+            raise SettingsError(f"format {version} comes from a newer WorldAtlas. Upgrade to open it.")
+        for key in values.keys() - Settings.model_fields.keys():
+            raise unknown("setting", key, Settings.model_fields)
+        try:
+            settings = Settings.model_validate(values)
+        except ValidationError as error:
+            raise SettingsError(explain(error)) from error
+        for key in settings.overrides.keys() & Settings.model_fields.keys() - {"boards"}:
+            raise SettingsError(f"{key} is a setting, not a parameter. Move it above the [overrides] line.")
+        for model in settings.models.values():
+            if isinstance(model.geometry, str) and model.geometry not in PER_MODEL_TYPES:
+                raise unknown("geometry", model.geometry, PER_MODEL_TYPES)
+        name = settings.protocol
+        source = str(root / name) if name not in SHIPPED and name.endswith(".toml") else name
+        overrides = (
+            {"boards": settings.boards, **settings.overrides} if settings.boards else settings.overrides
+        )
+        plugins = [root / Path(plugin).expanduser() for plugin in settings.plugins]
+        return cls(root, settings, load_protocol(source, overrides, plugins))
+
+    def save(self) -> None:
+        values = self.settings.model_dump(
+            include={"manifest", "predictions", "synthetic"}, exclude_defaults=True
+        )
+        protocol = tomlkit.item(self.settings.protocol).as_string()
+        text = TEMPLATE.substitute(
+            format=FORMAT_VERSION, paths=tomlkit.dumps(values).strip(), protocol=protocol
+        )
+        with replacing(self.root / SETTINGS_FILE) as temporary:
+            temporary.write_text(text, encoding="utf-8")
+
+    def locate(self, setting: str) -> Path:
+        return self.root / Path(setting).expanduser()
