@@ -36,6 +36,8 @@ class Case(Strata):
     prompt_target: str | None = None
     prompt_current: str | None = None
     prompt: str | None = None
+    subject: str | None = None
+    """What moves, in a few words. `worldatlas masks` looks for it."""
     mask_path: Name | None = None
     has_mask: bool | None = None
     mask_count: Annotated[int, Field(ge=0)] | None = None
