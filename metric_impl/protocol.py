@@ -125,7 +125,7 @@ def flatten(tree: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in tree.items():
         below = flatten(value) if isinstance(value, Mapping) else {"": value}
         for rest, leaf in below.items():
-            dotted = f"{key}.{rest}" if rest else key
+            dotted = f"{key}.{rest}" if rest else str(key)
             if dotted in flat:
                 raise SettingsError(f"{dotted} is set twice. Keep one.")
             flat[dotted] = leaf

@@ -55,7 +55,7 @@ def score_video(
     protocol: PathLike = "official",
     overrides: Mapping[str, Any] | None = None,
     plugins: Iterable[PathLike] = (),
-    masks: Iterable[Any] = (),
+    masks: Iterable[Any] | None = (),
     sample_id: str | None = None,
     fps: float | None = None,
     input_image: PathLike | None = None,
@@ -111,13 +111,14 @@ class Scorer:
         self.metrics = chosen.select(map(str, _several("metrics", metrics)))
         self.stages = chosen.registry.stages_of(self.metrics)
         self.recipe = Recipe.with_local_weights(chosen, self.stages)
-        self.device = check_device(device)
+        # A torch.device is named as we name ours.
+        self.device = check_device(str(device))
         self.on_pass: Callable[[Mapping[str, Outcome]], None] = lambda outcomes: None
 
     def job(
         self,
         video: Any,
-        masks: Iterable[Any] = (),
+        masks: Iterable[Any] | None = (),
         sample_id: str | None = None,
         fps: float | None = None,
         input_image: PathLike | None = None,
@@ -132,7 +133,7 @@ class Scorer:
             sample_id = source.resolve().name if source.is_dir() else source.stem
         instances = tuple(
             _existing("masks", mask) if isinstance(mask, str | os.PathLike) else mask_of(mask)
-            for mask in _several("masks", masks)
+            for mask in _several("masks", () if masks is None else masks)
         )
         image = None if input_image is None else _existing("input_image", input_image)
         name = "clip" if sample_id is None else sample_id

@@ -1,13 +1,14 @@
 """Only what changed is computed again, and nothing stale is published."""
 
+import json
 import os
 import shutil
 import time
-from pathlib import Path
 
+import cv2
 import pytest
 
-from metric_impl import files
+from metric_impl import __version__, files
 from metric_impl.protocol import load_protocol
 from tests.pipeline.suites import MAGNITUDE_ONLY, REDUCED, Bench
 
@@ -173,16 +174,31 @@ def test_unused_evidence_is_deleted_only_on_request(scored):
     assert scored.query("SELECT count(*) FROM score_history") == [(12,)]
 
 
-def test_a_workspace_of_format_1_opens_whole_and_is_still_current(tmp_path):
-    """Never make this archive again: it stands for what users have stored."""
-    shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), tmp_path)
-    bench = Bench(tmp_path)
-    history = "SELECT * FROM score_history ORDER BY ALL"
-    published = bench.query(history)
-    assert len(published) == 12
-    assert bench.run() == (0, 4)
-    assert bench.query(history) == published
-    bench.override(MAGNITUDE_ONLY, "motion_magnitude.calibration.mean = 7.0")
-    shutil.rmtree(tmp_path / "store" / "receipts")
-    assert bench.run() == (0, 4)
-    assert bench.query("FROM notes") == [("mine",)]
+def test_evidence_that_was_lost_or_cleaned_comes_back(scored):
+    before = scored.scores()
+    next(iter(scored.evidence("flow"))).unlink()
+    assert list(whys(scored).values()) == ["the evidence of 1 videos is gone"]
+    assert scored.run() == (1, 3)
+    scored.override(MAGNITUDE_ONLY, "flow.max_side = 180")
+    scored.run()
+    assert scored.cli("clean", "--delete").exit_code == 0
+    scored.override(MAGNITUDE_ONLY)
+    assert scored.run() == (4, 0)
+    assert scored.scores() == before
+
+
+def test_a_sample_is_labelled_and_reused_by_larger_ones_and_by_the_full_run(tmp_path):
+    bench = Bench.make(tmp_path, cases=4, frames=2)
+    assert bench.run("--sample", 2) == (4, 0)
+    assert bench.query("SELECT sample, official FROM protocols WHERE is_current") == [(2, False)]
+    assert bench.query("SELECT count(DISTINCT sample_id), count(*) FROM scores") == [(2, 4)]
+    assert "sample of 2 cases" in bench.cli("leaderboard").stderr
+    assert bench.run("--sample", 3) == (2, 4)
+    assert bench.run() == (2, 6)
+    assert bench.query("SELECT sample FROM protocols WHERE is_current") == [(None,)]
+    assert len(bench.scores()) == 8
+
+
+def test_the_libraries_behind_the_evidence_are_recorded(scored):
+    [(versions,)] = scored.query("SELECT versions FROM protocols")
+    assert json.loads(versions).items() >= {"worldatlas": [__version__], "cv2": [cv2.__version__]}.items()

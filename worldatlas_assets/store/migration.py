@@ -13,6 +13,7 @@ import pyarrow as pa
 from metric_impl.calibration import Calibration
 from metric_impl.errors import CannotRun
 from metric_impl.files import fingerprint
+from metric_impl.passes.motion import MASKS
 from metric_impl.passes.pairs import FIRST_FRAME, VISIBLE_MOTION
 from metric_impl.protocol import load_protocol
 from metric_impl.recipe import Recipe
@@ -22,7 +23,7 @@ from worldatlas_assets.store.connection import connect
 from worldatlas_assets.store.evidence import EvidenceStore
 from worldatlas_assets.store.parts import PartStore, Receipt
 from worldatlas_assets.store.revisions import Revision, RevisionMetric, RevisionStore, RevisionVideos
-from worldatlas_assets.workspace.layout import AUDIT_FILE
+from worldatlas_assets.workspace.layout import AUDIT_FILE, portable
 from worldatlas_assets.workspace.settings import Workspace
 
 Row = dict[str, Any]
@@ -34,8 +35,8 @@ class Migration:
         self.recipe = Recipe(load_protocol(), {})
         self.converted = cache(self._converted)
         # Format 1 kept strata, videos and pairs in the database alone.
-        self.cases = {(row["suite"], row["sample_id"]): row for row in self._published_cases()}
         self.videos: list[Row] = self._query("FROM videos").to_pylist()
+        self.cases = self._cases()
 
     def run(self) -> None:
         for path in self.parts.receipts.glob("*.json"):
@@ -108,12 +109,22 @@ class Migration:
         table = self._query(query, revision, cell["model"], cell["suite"], cell["metric"])
         return self.parts.put(rows.conformed(table, rows.SCORES)) if len(table) else None
 
-    def _published_cases(self) -> list[Row]:
-        """The manifest stands in for a database that is gone."""
+    def _cases(self) -> dict[tuple[str, str], Row]:
+        """The manifest stands in for a database that is gone, and says where the masks in use are."""
+        listed = {}
         with suppress(CannotRun):
-            published: list[Row] = self._query("FROM cases").to_pylist()
-            return published or [case.model_dump() for case in Catalog(Workspace.open(self.root)).all_cases]
-        return []
+            listed = {(c.suite, c.sample_id): c for c in Catalog(Workspace.open(self.root)).all_cases}
+        published = self._query("FROM cases").to_pylist() or [case.model_dump() for case in listed.values()]
+        cases = {(row["suite"], row["sample_id"]): row | {"mask_path": None} for row in published}
+        for video in self.videos:
+            key = video["suite"], video["sample_id"]
+            if (
+                MASKS.name in json.loads(video["evidence"])
+                and key in listed
+                and (path := listed[key].mask_path)
+            ):
+                cases[key]["mask_path"] = portable(path, self.root)
+        return cases
 
     def _rename_pair_checks(self) -> None:
         store = EvidenceStore(self.root)
