@@ -36,7 +36,7 @@ class Unscored(Exception):
 
 
 class NotApplicable(Unscored):
-    """The metric has no meaning here. Counted, but not against coverage."""
+    """The metric has no meaning here. Rankings count it as a failure, unless it holds for every model."""
 
     status = Status.NOT_APPLICABLE
 

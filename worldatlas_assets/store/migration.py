@@ -137,7 +137,7 @@ class Migration:
 
     def _query(self, query: str, *values: str) -> pa.Table:
         with suppress(CannotRun, duckdb.Error), connect(self.root) as connection:
-            return connection.execute(query, values).to_arrow_table()
+            return connection.sql(query, params=list(values)).to_arrow_table()
         return pa.table({})
 
 

@@ -24,7 +24,7 @@ def recover(root: Path, retired: Collection[str] = ()) -> None:
             lost = {part: kind for kind, part in revision.parts() if not parts.intact(part)}
             renamed = {}
             for part, kind in lost.items():
-                found = connection.execute(f"FROM {kind} WHERE part = ? ORDER BY rowid", [part])
+                found = connection.sql(f"FROM {kind} WHERE part = ? ORDER BY rowid", params=[part])
                 if table := found.to_arrow_table():
                     renamed[part] = parts.put(rows.conformed(table, rows.SCHEMAS[kind]))
             # Another version of pyarrow writes the same rows as other bytes.

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -20,6 +21,7 @@ from worldatlas_assets.results.exchange.upstream_out import MISSING_PREDICTION
 from worldatlas_assets.store import rows
 from worldatlas_assets.store.parts import PartStore
 from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric, RevisionStore, now
+from worldatlas_assets.store.rows import ScoreRow
 from worldatlas_assets.workspace.settings import Workspace
 
 OFFICIAL = load_protocol()
@@ -33,10 +35,13 @@ class Reported(Record):
     details: dict[str, Any] | None = None
     eligibility_status: str | None = None
     error: str | None = None
+    flags: list[str] | None = None
 
 
 class Line(Strata):
     metrics: dict[str, Any]
+    seed: str | None = None
+    reference: bool = False
     error: str | None = None
 
 
@@ -67,6 +72,8 @@ def import_revision(
     for model, path in reports.items():
         lines = _read_lines(path)
         strata += lines.values()
+        reference = {model} if any(line.reference for line in lines.values()) else set()
+        revision.references = sorted(set(revision.references) - {model} | reference)
         for (suite, metric), scores in _cells(path, lines, origins).items():
             entry = OFFICIAL.metrics[metric]
             identity = fingerprint(name, metric, entry.calibration.model_dump())
@@ -79,7 +86,7 @@ def import_revision(
             )
             origin = next(iter(origins[suite, metric]), None)
             revision.metrics.setdefault(metric, blank).deciders[suite] = origin
-            part = parts.put(rows.score_table((case, None, score) for case, score in scores.items()))
+            part = parts.put(rows.score_table(scores))
             revision.cells.append(RevisionCell(model=model, suite=suite, metric=metric, cases=0, part=part))
     settle_cases(workspace, revision, strata)
     revision.last_published_at = now()
@@ -88,18 +95,20 @@ def import_revision(
 
 def settle_cases(workspace: Workspace, revision: Revision, new: Iterable[Strata]) -> None:
     """Gives an import the cases that its models report now, and none that only a replaced report had."""
-    parts, seeds = PartStore(workspace.root), defaultdict[str, Counter[str]](Counter)
+    parts, seeds = PartStore(workspace.root), defaultdict[str, dict[str, int]](dict)
     for cell in revision.cells:
         if cell.part and parts.intact(cell.part):
-            seeds[cell.suite] |= Counter(parts.read(cell.part, ["sample_id"])[0].to_pylist())
+            counts = Counter(parts.read(cell.part, ["sample_id"])[0].to_pylist())
+            owed, scale = seeds[cell.suite], cell.model not in revision.references
+            owed.update({case: max(owed.get(case, 0), scale * count) for case, count in counts.items()})
     listed = Catalog(workspace).all_cases if workspace.settings.manifest else []
     earlier = parts.read(revision.cases).to_pylist() if parts.intact(revision.cases) else []
     described = [{key: getattr(case, key) for key in Strata.model_fields} for case in (*listed, *new)]
     strata = {(row["suite"], row["sample_id"]): row for row in (*earlier, *described)}
-    for suite, counts in seeds.items():
+    for suite, owed in seeds.items():
         # A report may hold successful generations only; the manifest, if it is theirs, knows the rest.
-        if counts.keys() <= (ids := {case.sample_id for case in listed if case.suite == suite}):
-            counts |= Counter(ids)
+        if owed.keys() <= (ids := {case.sample_id for case in listed if case.suite == suite}):
+            owed.update(dict.fromkeys(ids - owed.keys(), 1))
     cases = (
         strata.get((suite, case), {}) | {"suite": suite, "sample_id": case, "seeds": count}
         for suite, counts in sorted(seeds.items())
@@ -112,18 +121,16 @@ def settle_cases(workspace: Workspace, revision: Revision, new: Iterable[Strata]
 
 def _read_lines(path: Path) -> dict[int, Line]:
     lines = dict(read_records(path, Line))
-    seen: dict[tuple[str, str], int] = {}
+    seen: dict[tuple[str, str, str | None], int] = {}
     for number, line in lines.items():
-        if (first := seen.setdefault((line.suite, line.sample_id), number)) != number:
+        if (first := seen.setdefault((line.suite, line.sample_id, line.seed), number)) != number:
             raise SettingsError(
                 f"{path}, line {number}: {line.sample_id!r} is on line {first} too. Keep one."
             )
     return lines
 
 
-def _cells(
-    path: Path, lines: Mapping[int, Line], origins: Origins
-) -> dict[tuple[str, str], dict[str, RawScore]]:
+def _cells(path: Path, lines: Mapping[int, Line], origins: Origins) -> dict[tuple[str, str], list[ScoreRow]]:
     found: dict[tuple[str, str], dict[int, Reported]] = defaultdict(dict)
     for number, line in lines.items():
         for written, values in line.metrics.items():
@@ -134,17 +141,18 @@ def _cells(
                     raise SettingsError(f"{path}, line {number}, {written}: {explain(error)}") from error
     if not found:
         raise SettingsError(f"{path} has none of the metrics {', '.join(OFFICIAL.metrics)}.")
-    cells: dict[tuple[str, str], dict[str, RawScore]] = {}
+    cells: dict[tuple[str, str], list[ScoreRow]] = {}
     for (suite, metric), reported in found.items():
         # Upstream averages diagnostic values apart, so they count only where there are no others.
         only_diagnostic = all(
             r.eligibility_status == "diagnostic" for r in reported.values() if r.raw is not None
         )
-        scores = cells[suite, metric] = {}
+        scores = cells[suite, metric] = []
         for number, line in lines.items():
             if line.suite != suite:
                 continue
-            score = scores[line.sample_id] = _score(metric, line, reported.get(number), only_diagnostic)
+            score = _score(metric, line, reported.get(number), only_diagnostic)
+            scores.append((line.sample_id, line.seed, score))
             if score.raw is not None:
                 origin = f"{score.details.get('implementation_revision')}{' (diagnostic)' * only_diagnostic}"
                 origins[suite, metric].setdefault(origin, f"{path}, line {number}")
@@ -166,9 +174,11 @@ def _score(metric: str, line: Line, reported: Reported | None, only_diagnostic: 
     details = json.loads(json.dumps(reported.details or {}), parse_constant=lambda non_finite: None)
     details.pop("video", None)  # Ours by name, and not to be trusted in a foreign file.
     if reported.eligibility_status == Status.NOT_APPLICABLE:
-        return RawScore(Status.NOT_APPLICABLE, "upstream_not_applicable", reported.error or "Not applicable.")
+        return _unscored(
+            Status.NOT_APPLICABLE, "upstream_not_applicable", reported.error or "Not applicable."
+        )
     if reported.error or reported.raw is None:
-        return RawScore(Status.FAILED, "upstream_error", reported.error or "The report has no raw value.")
+        return _unscored(Status.FAILED, "upstream_error", reported.error or "The report has no raw value.")
     low, high = OFFICIAL.registry.metrics[metric].bounds
     if not (math.isfinite(reported.raw) and low <= reported.raw <= high):
         return RawScore(Status.FAILED, "upstream_error", f"{metric} cannot be {reported.raw}.")
@@ -176,4 +186,12 @@ def _score(metric: str, line: Line, reported: Reported | None, only_diagnostic: 
         return RawScore(
             Status.NOT_APPLICABLE, "diagnostic", "A diagnostic value, which stays out of the mean."
         )
-    return RawScore(Status.SCORED, raw=reported.raw, details=details)
+    return RawScore(Status.SCORED, raw=reported.raw, details=details, flags=reported.flags)
+
+
+def _unscored(status: Status, reason: str, error: str) -> RawScore:
+    """Keeps the reasons that our exports write, and the one of upstream's that costs a model nothing."""
+    if status == Status.NOT_APPLICABLE and re.search("manual.*delet|delet.*manual", error, re.IGNORECASE):
+        return RawScore(status, "masks_manually_deleted", error.removeprefix("masks_manually_deleted: "))
+    ours = re.fullmatch(r"([a-z]+(?:_[a-z]+)+): (.+)", error, re.DOTALL)
+    return RawScore(status, ours[1], ours[2]) if ours else RawScore(status, reason, error)
