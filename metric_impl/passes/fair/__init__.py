@@ -1,0 +1,61 @@
+"""Motion on a standard size and clock, for `motion_speed` and `subject_salience`."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+from metric_impl.evidence import VideoFormat
+from metric_impl.networks.interfaces import MaskTracker
+from metric_impl.passes.base import Attempt, Clip, Input, Network, Pass, Stage, pixels
+from metric_impl.passes.fair.metrics import METRICS
+from metric_impl.passes.fair.records import SalienceFacts, SalienceParameters, SpeedFacts
+
+__all__ = ["METRICS", "PASSES"]
+
+
+def build(parameters: SalienceParameters, files: Mapping[str, Path], device: str) -> MaskTracker:
+    from metric_impl.networks.sam2 import Sam2Tracker
+
+    return Sam2Tracker(files[parameters.network], parameters, device)
+
+
+def seconds(video: VideoFormat) -> float:
+    return video["frames"] / (video["fps"] or 24)
+
+
+SPEED = Stage(
+    "speed",
+    "How fast the picture moves, eight times a second.",
+    SpeedFacts,
+    reads=[Input.FPS],
+    cost=lambda _, video: 4e-9 * pixels(video) + 0.2 * seconds(video),
+)
+SALIENCE = Stage(
+    "salience",
+    "How fast the subject and its background move, eight times a second.",
+    SalienceFacts,
+    SalienceParameters(network="sam2_tiny", image_size=256, stride=2),
+    reads=[Input.FPS, Input.MASKS],
+    network=Network(build, lambda salience: [salience.network]),
+    cost=lambda sam, video: seconds(video) * 2.4 / sam.stride * math.pow(sam.image_size / 512, 2),
+)
+
+
+def run(clip: Clip) -> Attempt:
+    from metric_impl.inputs.masks import load_prompts
+    from metric_impl.passes.fair.evidence import measure
+    from metric_impl.passes.fair.standard import StandardClip
+    from metric_impl.passes.fair.subject import Subject
+
+    standard = StandardClip.of(clip.video, clip.fps)
+
+    def find_subject() -> Subject:
+        assert clip.masks is not None
+        prompts = load_prompts(clip.masks, clip.video)
+        return Subject(standard, prompts, clip.network(SALIENCE.name), clip.parameters(SALIENCE))
+
+    speed, salience = measure(standard, find_subject if SALIENCE.name in clip.wanted else None)
+    return {SPEED.name: speed} | ({SALIENCE.name: salience} if salience else {})
+
+
+PASSES = (Pass("fair", (SPEED, SALIENCE), run),)

@@ -1,0 +1,134 @@
+"""Brings a clip to the standard clock and size, without its black bars."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from metric_impl.errors import Failed, NotApplicable
+from metric_impl.inputs.video import Video
+from metric_impl.networks.interfaces import Floats, Frame
+
+TICK = 1 / 8
+SHORT_SIDE = 256
+MAX_ASPECT = 8
+# Containers round their timestamps to the millisecond.
+_TIME_ROUNDING = 1e-3
+_BLACK_LEVEL = 12
+# Shares of a row that are not black: a bar may carry a logo, and ends where a row is plainly picture.
+_BAR_SHARE, _EDGE_SHARE = 0.15, 0.4
+
+Grey = NDArray[np.uint8]
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.right - self.left, self.bottom - self.top
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+
+@dataclass(frozen=True)
+class StandardClip:
+    """Its samples are the frames on screen at each tick."""
+
+    video: Video
+    frames: list[int]
+    durations: list[float]
+    """From each sample to the next, by their own timestamps."""
+    picture: Box
+
+    @classmethod
+    def of(cls, video: Video, fps: float | None) -> Self:
+        if video.frame_count < 2:
+            raise Failed("too_few_frames", "Motion needs at least 2 frames and this video has 1.")
+        if fps is None:
+            raise NotApplicable(
+                "no_fps",
+                "Speeds are measured per second, and this video has no frame rate. "
+                "Give the case an fps in the manifest, or pass --fps.",
+            )
+        times = np.arange(video.frame_count) / fps
+        frames = on_screen(times)
+        picture = find_picture(video, frames)
+        if max(picture.size) > MAX_ASPECT * min(picture.size):
+            message = (
+                f"The picture is more than {MAX_ASPECT} times as long as it is wide, too thin to follow."
+            )
+            raise Failed("frames_too_small", message)
+        return cls(video, frames, np.diff(times[frames]).tolist(), picture)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        width, height = self.picture.size
+        scale = SHORT_SIDE / min(width, height)
+        return round(width * scale), round(height * scale)
+
+    def samples(self) -> Iterator[Frame]:
+        """At the source's size."""
+        return (frame[self.picture.window] for frame in _pick(self.video, self.frames))
+
+    def shrink(self, sample: Frame) -> Grey:
+        return resized(grey(sample), self.size)
+
+
+def on_screen(times: NDArray[np.float64]) -> list[int]:
+    ticks = np.arange(times[0] + _TIME_ROUNDING, times[-1] + 2 * _TIME_ROUNDING, TICK)
+    frames: list[int] = np.unique(np.searchsorted(times, ticks, "right") - 1).tolist()
+    return frames if len(frames) > 1 else [0, len(times) - 1]
+
+
+def grey(frame: Frame) -> Grey:
+    return np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), np.uint8)
+
+
+def resized(image: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np.uint8]:
+    method = cv2.INTER_AREA if size[0] <= image.shape[1] else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(image, size, interpolation=method), np.uint8)
+
+
+def is_blank(picture: Grey) -> bool:
+    return bool(cv2.meanStdDev(picture)[1].item() < 2)
+
+
+def find_picture(video: Video, frames: Sequence[int]) -> Box:
+    """Bars are black all through the clip, so a clip without any is known by its first frame."""
+    rows, columns = np.zeros(video.height, np.float32), np.zeros(video.width, np.float32)
+    for picture in map(grey, _pick(video, frames)):
+        if not is_blank(picture):
+            lit = picture > _BLACK_LEVEL
+            rows = np.maximum(rows, lit.mean(1, np.float32))
+            columns = np.maximum(columns, lit.mean(0, np.float32))
+        if min(rows[0], rows[-1], columns[0], columns[-1]) > _BAR_SHARE:
+            break
+    (left, right), (top, bottom) = _between_bars(columns), _between_bars(rows)
+    return Box(left, top, right, bottom)
+
+
+def _between_bars(lit: Floats) -> tuple[int, int]:
+    """A bar has a straight edge, which the dark around a lit object has not."""
+    blur = 2 + len(lit) // 200
+    ends = [(end, int(np.argmax(end > _BAR_SHARE))) for end in (lit, lit[::-1])]
+    sharp = [dark if end[dark : dark + blur].max() > _EDGE_SHARE else 0 for end, dark in ends]
+    # Where the picture itself is dark at one bar, the opposite bar tells how wide it is.
+    first, last = (own or min(dark, max(sharp)) for own, (_, dark) in zip(sharp, ends, strict=True))
+    return (first, len(lit) - last) if first + last < 0.75 * len(lit) else (0, len(lit))
+
+
+def _pick(video: Video, frames: Sequence[int]) -> Iterator[Frame]:
+    """Reads to the end, since only the end shows that a file is cut short."""
+    wanted = set(frames)
+    with closing(video.frames()) as decoded:
+        yield from (frame for index, frame in enumerate(decoded) if index in wanted)
