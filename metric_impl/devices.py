@@ -1,6 +1,10 @@
 """Where the networks run. torch is imported only when a question needs it."""
 
+import logging
+import os
 import re
+from functools import cache
+from pathlib import Path
 
 from metric_impl.errors import CannotRun, SettingsError
 
@@ -13,6 +17,10 @@ BREAKS_CUDA = re.compile(
     r"|unspecified launch failure|launch timed out|CUDA_ERROR_(ILLEGAL|LAUNCH_(FAILED|TIMEOUT)|ECC)",
     re.IGNORECASE,
 )
+# The device files of NVIDIA's driver on Linux, and under WSL its library.
+NVIDIA_SIGNS = (Path("/dev/nvidiactl"), Path("/usr/lib/wsl/lib/libcuda.so"))
+
+log = logging.getLogger(__name__)
 
 
 def check_device(name: str) -> str:
@@ -29,12 +37,60 @@ def gpu_count() -> int:
 
 def resolve_device(name: str = "auto") -> str:
     """ "cpu" or "cuda:N"."""
-    if check_device(name) == "cpu" or (name == "auto" and not gpu_count()):
+    if check_device(name) == "cpu":
         return "cpu"
     index = int(name.partition(":")[2] or 0)
-    if index >= gpu_count():
-        raise CannotRun(f"The device is {name}, but torch sees {gpu_count()} GPUs. Use --device cpu or auto.")
-    return f"cuda:{index}"
+    if index < gpu_count() and not gpu_obstacle(index):
+        return f"cuda:{index}"
+    if name == "auto":
+        _warn_of_idle_gpu()
+        return "cpu"
+    reason = gpu_obstacle(index) or f"torch sees {gpu_count()} GPUs."
+    raise CannotRun(f"The device is {name}, but {reason} Use --device cpu or auto.")
+
+
+def describe_device(name: str = "auto") -> str:
+    """Where `name` runs the networks, such as "cuda:0 (NVIDIA L4, 22 GB)" or "cpu (8 threads)"."""
+    import torch
+
+    device = resolve_device(name)
+    if device == "cpu":
+        threads = torch.get_num_threads()
+        return f"cpu ({threads} thread{'s' * (threads > 1)})"
+    gpu = torch.cuda.get_device_properties(device)
+    return f"{device} ({gpu.name}, {gpu.total_memory / 2**30:.0f} GB)"
+
+
+def gpu_obstacle(index: int = 0) -> str | None:
+    """Why an NVIDIA GPU that this machine has cannot be used, with the remedy. None if it can, or has none."""
+    import torch
+
+    if index < gpu_count():
+        built_for = re.findall(r"(?:sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list()))
+        least, (major, minor) = min(map(int, built_for), default=0), torch.cuda.get_device_capability(index)
+        if 10 * major + minor >= least:
+            return None
+        return (
+            f"the GPU has compute capability {major}.{minor} and this torch needs {least / 10}. "
+            "Install a torch built for an older CUDA."
+        )
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if gpu_count() or hidden or not any(sign.exists() for sign in NVIDIA_SIGNS):
+        return None
+    if not (cuda := torch.version.cuda):
+        return (
+            "this torch was built without CUDA, so the NVIDIA GPU is unusable. Install a CUDA build of torch."
+        )
+    return (
+        f"torch cannot open the NVIDIA GPU. It is built for CUDA {cuda}: check that `nvidia-smi` shows "
+        f"CUDA {cuda.partition('.')[0]} or later. If not, update the driver or install a torch built for its CUDA."
+    )
+
+
+@cache
+def _warn_of_idle_gpu() -> None:
+    if obstacle := gpu_obstacle():
+        log.warning("Running on the CPU, which is far slower, because %s", obstacle)
 
 
 def release_gpu_cache(device: str) -> None:

@@ -1,5 +1,6 @@
 """The published checkpoints, where they are on this machine, and whether they can be trusted."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -11,10 +12,11 @@ from huggingface_hub import constants as hub
 from platformdirs import user_cache_path
 
 from metric_impl.errors import CannotRun, SettingsError
-from metric_impl.files import HashCache, replacing
+from metric_impl.files import HashCache, fingerprint, replacing
 
 FOLDER_VARIABLE = "WORLDATLAS_WEIGHTS"
 SAFETENSORS = "model.safetensors"
+CONFIG = "config.json"
 MAX_FOLDERS = 50_000
 MAX_HEADER_BYTES = 2**22
 
@@ -45,6 +47,8 @@ class Checkpoint:
     """Files that must lie beside it."""
     landmarks: Mapping[str, list[int]] = field(default_factory=dict)
     """A `model.safetensors` that has any of these tensors, in this shape, is this checkpoint."""
+    config: str | None = None
+    """The fingerprint of the values in its published `config.json`, where they decide results."""
 
 
 CHECKPOINTS = {
@@ -70,8 +74,9 @@ CHECKPOINTS = {
         licence="Apache-2.0",
         hashes=("2012733a0de5d03efd1bba550a2847c4551be9ef2e0d497c83074df66189f780",),
         size=323_476_296,
-        companions=("config.json",),
+        companions=(CONFIG,),
         landmarks={"vision_encoder.backbone.blocks.23.mlp.proj_in.bias": [3584]},
+        config="d289ac03a008e1e7a0dadfe527834575",
     ),
     "sam2_tiny": Checkpoint(
         title="SAM 2.1 tiny",
@@ -81,8 +86,9 @@ CHECKPOINTS = {
         licence="Apache-2.0",
         hashes=("48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",),
         size=155_908_064,
-        companions=("config.json",),
+        companions=(CONFIG,),
         landmarks={"vision_encoder.backbone.blocks.11.mlp.proj_in.bias": [3072]},
+        config="a88f88ea4714149260f5db51b8c904e0",
     ),
     "bootstapir": Checkpoint(
         title="BootsTAPIR",
@@ -110,6 +116,20 @@ CHECKPOINTS = {
         restrictive=True,
         size=1_846_470_358,
     ),
+    "owlvit": Checkpoint(
+        title="OWL-ViT base-patch32",
+        file_names=(SAFETENSORS,),
+        source=HubSource("google/owlvit-base-patch32", "cbc355fb364588351c5d51c7f74465e8e7ec6f72"),
+        megabytes=613,
+        licence="Apache-2.0",
+        hashes=("4dbe0399f0b7d7c8dddf1535a98769cc30743bebc877aea681998c8d984ce52b",),
+        size=612_983_940,
+        companions=(
+            *(CONFIG, "preprocessor_config.json", "tokenizer_config.json"),
+            *("special_tokens_map.json", "vocab.json", "merges.txt"),
+        ),
+        landmarks={"owlvit.vision_model.embeddings.patch_embedding.weight": [768, 3, 32, 32]},
+    ),
 }
 
 
@@ -117,8 +137,10 @@ CHECKPOINTS = {
 class WeightFile:
     path: Path
     sha256: str
+    """The file's own; or, beside an edited `config.json`, a hash of both."""
     published: bool
-    """True for a known hash, our own download from the publisher's address, or a pinned hash."""
+    """True if it has a `provenance` and has not failed its check."""
+    edited_config: bool = False
 
 
 def checkpoint_named(name: str) -> Checkpoint:
@@ -149,15 +171,37 @@ def provenance(name: str, sha256: str) -> str | None:
 
 
 def trust(name: str, sha256: str, why: Literal["downloaded", "pinned"]) -> None:
+    _record(_receipt(name, sha256), why)
+
+
+def failed_check(name: str, sha256: str) -> str | None:
+    """How these weights misbehaved when they were last checked, if they did."""
+    verdict = _verdict(name, sha256)
+    return (verdict.read_text(encoding="utf-8") if verdict.is_file() else "") or None
+
+
+def was_checked(name: str, sha256: str) -> bool:
+    return _verdict(name, sha256).is_file()
+
+
+def record_check(name: str, sha256: str, failure: str | None) -> None:
+    _record(_verdict(name, sha256), failure or "")
+
+
+def _record(path: Path, text: str) -> None:
     try:
-        with replacing(_receipt(name, sha256)) as receipt:
-            receipt.write_text(why, encoding="utf-8")
+        with replacing(path) as temporary:
+            temporary.write_text(text, encoding="utf-8")
     except OSError as error:
-        raise CannotRun(f"Cannot record the hash of {name} in {cache_folder()}: {error}") from error
+        raise CannotRun(f"Cannot keep a record of the weights in {cache_folder()}: {error}") from error
 
 
 def _receipt(name: str, sha256: str) -> Path:
     return cache_folder() / "trusted" / f"{name}.{sha256}"
+
+
+def _verdict(name: str, sha256: str) -> Path:
+    return cache_folder() / "checked" / f"{name}.{sha256}"
 
 
 def _places(checkpoint: Checkpoint) -> Iterator[Path]:
@@ -209,13 +253,29 @@ def _header_shapes(path: Path) -> dict[str, object]:
 def _choose(name: str, paths: list[Path]) -> WeightFile:
     hashes = HashCache(cache_folder() / "hashes.json")
     try:
-        distinct = {hashes.sha256(path): path for path in reversed(paths)}
+        found = [_identify(name, path, hashes.sha256(path)) for path in reversed(paths)]
     except OSError as error:
         raise CannotRun(f"Cannot read the weights of {name}: {error}") from error
     hashes.save()
-    files = [WeightFile(path, digest, bool(provenance(name, digest))) for digest, path in distinct.items()]
+    files = list({file.sha256: file for file in found}.values())
     best = [file for file in files if file.published] or files
     if len(best) > 1:
         listed = ", ".join(sorted(str(file.path) for file in best))
         raise CannotRun(f"Different files could be {name}: {listed}. Keep one and move the others away.")
     return best[0]
+
+
+def _identify(name: str, path: Path, digest: str) -> WeightFile:
+    published = CHECKPOINTS[name].config
+    config = published and _config_fingerprint(path.with_name(CONFIG))
+    if edited := config != published:
+        digest = hashlib.sha256(f"{digest}:{config}".encode()).hexdigest()
+    return WeightFile(path, digest, bool(provenance(name, digest)) and not failed_check(name, digest), edited)
+
+
+def _config_fingerprint(path: Path) -> str:
+    """Of its values, so that other spacing or line endings change nothing."""
+    try:
+        return fingerprint(json.loads(path.read_bytes()))
+    except ValueError:  # Loading reports the damage.
+        return "unreadable"

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import shutil
 import struct
 import tokenize
 import zipfile
@@ -17,12 +18,12 @@ from numpy.lib import format as npy
 from metric_impl.errors import CannotRun
 from metric_impl.files import replacing
 from metric_impl.weights.checkpoints import SAFETENSORS, checkpoint_named
-from metric_impl.weights.tensors import Tensors, generate, layout
+from metric_impl.weights.tensors import LAYOUTS, Tensors, generate, layout
 
 Stored = Mapping[str, Any]
 
-GENERATED = ("sea_raft", "bootstapir", "track_autoencoder", "chronometer")
-"""The checkpoints that this module reads and can generate. SAM 2.1 is loaded by transformers."""
+GENERATED = tuple(sorted(path.stem for path in LAYOUTS.glob("*.json")))
+"""The checkpoints that this module reads and can generate."""
 MAX_NAMED_FAULTS = 8
 # What the parsers raise on bytes that are not what they expect.
 DAMAGE = (
@@ -67,9 +68,12 @@ def read_tensors(name: str, path: Path) -> Tensors:
 
 def write_generated(name: str, folder: Path) -> Path:
     """Writes generated weights as the publisher ships the real ones."""
-    file_name = checkpoint_named(name).file_names[0]
+    checkpoint = checkpoint_named(name)
+    file_name = checkpoint.file_names[0]
     path = folder / name / file_name if file_name == SAFETENSORS else folder / file_name
     write_tensors(generate(name), path)
+    for companion in checkpoint.companions:
+        shutil.copyfile(LAYOUTS / name / companion, path.with_name(companion))
     return path
 
 
@@ -112,8 +116,19 @@ def _jax_array(build: Callable[..., Any], arguments: tuple[Any, ...], state: obj
     return array
 
 
+class _Inert:
+    """Stands in for every foreign class and function that a checkpoint names, such as an optimiser's state."""
+
+    def __init__(self, *_: object, **__: object) -> None: ...
+
+    def __call__(self, *_: object) -> "_Inert":
+        return self
+
+    __setstate__ = __setitem__ = append = extend = __call__
+
+
 class _ArrayUnpickler(pickle.Unpickler):
-    """Builds NumPy arrays and plain containers, and nothing else."""
+    """Builds NumPy arrays and plain containers. Everything else is inert."""
 
     def find_class(self, module: str, name: str) -> Any:
         match module, name:
@@ -125,7 +140,9 @@ class _ArrayUnpickler(pickle.Unpickler):
                 return _jax_array
             case "haiku._src.data_structures", "FlatMapping":
                 return dict
-        raise pickle.UnpicklingError(f"GLOBAL {module}.{name}")
+            case "collections", "OrderedDict":
+                return dict
+        return _Inert
 
 
 def _read_haiku(path: Path) -> Stored:
@@ -145,14 +162,6 @@ def _read_pth(path: Path) -> Stored:
     # SEA-RAFT gives some BatchNorms two names. Where they differ, its own loader ends with the second.
     aliases = {key.replace(".downsample.1.", ".bn3."): state[key] for key in state if ".downsample.1." in key}
     return {**state, **aliases}
-
-
-class _Inert:
-    """Stands in for every foreign class and function that a checkpoint names."""
-
-    def __init__(self, *_: object, **__: object) -> None: ...
-
-    def __setstate__(self, _: object) -> None: ...
 
 
 def _read_lightning(path: Path) -> Stored:

@@ -1,8 +1,10 @@
 """The two ways in which a file without a known hash becomes trusted: downloading and pinning."""
 
 import shutil
+from dataclasses import replace
 from http.client import HTTPException
 from pathlib import Path
+from urllib.error import HTTPError as UrlError
 from urllib.request import urlopen
 
 import numpy as np
@@ -15,11 +17,14 @@ from metric_impl.errors import CannotRun
 from metric_impl.files import replacing, sha256
 from metric_impl.weights.checkpoints import (
     CHECKPOINTS,
+    CONFIG,
     FOLDER_VARIABLE,
     HubSource,
     WeightFile,
     cache_folder,
+    failed_check,
     locate,
+    provenance,
     trust,
 )
 from metric_impl.weights.containers import GENERATED, read_tensors
@@ -42,10 +47,30 @@ def pull(name: str) -> WeightFile:
         else:
             _from_address(name, source)
     except (OSError, ValueError, RuntimeError, HTTPException, HTTPError, XetDownloadError) as error:
-        raise CannotRun(f"Downloading {name} failed: {error}\nTry again, or {by_hand}.") from error
+        raise CannotRun(
+            f"Downloading {name} failed: {_cause_and_remedy(error, source)}, or {by_hand}."
+        ) from error
     if downloaded := locate(name):
         return downloaded
     raise CannotRun(f"What {source} sent is not {name}. Instead, {by_hand}.")
+
+
+def _cause_and_remedy(error: BaseException, source: HubSource | str) -> str:
+    # The Hub's client hides a refusal behind "Force download failed due to the above error".
+    while not isinstance(error, UrlError) and not hasattr(error, "response") and error.__cause__:
+        error = error.__cause__
+    status = getattr(getattr(error, "response", error), "status_code", getattr(error, "code", None))
+    if status not in (401, 403):
+        return f"{error}\nTry again"
+    if not isinstance(source, HubSource):
+        return f"{source} refused access (HTTP {status}). A proxy or firewall may be in the way.\nAllow that address"
+    refusal = f"{hub.ENDPOINT} refused access to {source.repository} (HTTP {status})."
+    if hub.ENDPOINT != PUBLISHERS_HUB:
+        return f"{refusal} This mirror may not carry it.\nUnset HF_ENDPOINT"
+    return (
+        f"{refusal} The repository may be gated, your token may have expired, or a proxy may be in the way.\n"
+        f"Accept any terms at {source} and run `hf auth login`"
+    )
 
 
 def pin(name: str) -> WeightFile:
@@ -53,11 +78,13 @@ def pin(name: str) -> WeightFile:
     file = locate(name)
     if file is None:
         raise CannotRun(f"There is no file of {name} to pin. Put it below ${FOLDER_VARIABLE} first.")
-    if not file.published:
+    if file.edited_config:
+        raise CannotRun(f"The {CONFIG} beside {file.path} is not the published one. Restore it.")
+    if not provenance(name, file.sha256):
         if _is_generated(name, file.path):
             raise CannotRun(f"{file.path} holds generated weights, which can never count as published.")
         trust(name, file.sha256, "pinned")
-    return WeightFile(file.path, file.sha256, published=True)
+    return replace(file, published=not failed_check(name, file.sha256))
 
 
 def _is_generated(name: str, path: Path) -> bool:

@@ -12,11 +12,14 @@ from numpy.typing import NDArray
 
 Tensors = Mapping[str, NDArray[np.float32]]
 
+LAYOUTS = Path(__file__).parent / "layouts"
+"""NAME.json for each checkpoint that we read ourselves, and in NAME/ the companions of generated weights."""
+
 
 @cache
 def layout(checkpoint: str) -> dict[str, dict[str, Any]]:
     """Each tensor's `shape`, and the `low` and `high` of its generated values."""
-    text = (Path(__file__).parent / "layouts" / f"{checkpoint}.json").read_bytes()
+    text = (LAYOUTS / f"{checkpoint}.json").read_bytes()
     return dict(json.loads(text))
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import safetensors.numpy
 
+from metric_impl.files import fingerprint
 from metric_impl.weights.checkpoints import CHECKPOINTS
 
 
@@ -24,4 +25,5 @@ def lookalike(name, value=0):
 def publish(monkeypatch, name, content):
     """Makes `content` the checkpoint's known file."""
     known = {"hashes": (hashlib.sha256(content).hexdigest(),), "size": len(content)}
+    known["config"] = CHECKPOINTS[name].config and fingerprint({})
     monkeypatch.setitem(CHECKPOINTS, name, replace(CHECKPOINTS[name], **known))
