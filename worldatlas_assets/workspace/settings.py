@@ -13,7 +13,7 @@ from metric_impl.errors import SettingsError, explain, unknown
 from metric_impl.files import replacing
 from metric_impl.inputs.mask_source import PER_MODEL_TYPES
 from metric_impl.protocol import SHIPPED, Protocol, load_protocol, read_toml
-from worldatlas_assets.workspace.layout import SETTINGS_FILE, portable
+from worldatlas_assets.workspace.layout import SETTINGS_FILE, foreign_files, portable
 
 FORMAT_VERSION = 1
 TEMPLATE = Template("""\
@@ -23,9 +23,11 @@ $paths
 protocol = $protocol
 
 # device = "auto"                        # or cpu, cuda, cuda:N
+# workers = 8                            # local worker processes, one a GPU
 # scheduler = "tcp://HOST:8786"          # a standing Dask cluster
 # auto_score = true                      # let `worldatlas ui` score what is new or stale
 # remap = { "/old/root" = "/new/root" }  # for a manifest written on another machine
+# models.MODEL.role = "reference"        # shown beside the ranks, never ranked
 # models.MODEL.geometry = "resize"       # how a model fits its input; estimated if not given
 
 # Changes to the protocol, such as: flow.max_side = 960
@@ -47,9 +49,13 @@ class Settings(BaseModel):
     format: int = FORMAT_VERSION
     manifest: str | None = None
     predictions: str | None = None
+    pattern: str | None = None
+    input: str | None = None
     protocol: str = "official"
     device: Annotated[str, Field(pattern=DEVICE_PATTERN)] = "auto"
+    workers: Annotated[int, Field(ge=1)] = 1
     scheduler: str | None = None
+    app_url: str = "http://127.0.0.1:8501"
     auto_score: bool = False
     synthetic: bool = False
     plugins: list[str] = []
@@ -84,19 +90,27 @@ class Workspace:
         manifest: Path | None,
         predictions: Path | None,
         protocol: str,
-        synthetic: bool = False,
+        **settings: Any,
     ) -> "Workspace":
         """A new workspace that is not on disk yet, so that its inputs can be checked first."""
         root = root.expanduser().resolve()
         if (root / SETTINGS_FILE).exists():
             raise SettingsError(f"{root / SETTINGS_FILE} exists already. Edit it, or name another folder.")
+        if taken := foreign_files(root):
+            raise SettingsError(
+                f"{root} holds {' and '.join(taken)}, where a workspace keeps its own files. "
+                f"Name a new folder, such as {root / 'bench'}."
+            )
         paths = {"manifest": manifest, "predictions": predictions}
         if protocol.endswith(".toml"):
             paths["protocol"] = Path(protocol)
         # A manifest that is a link keeps its place: its relative paths start there.
         located = {key: path.expanduser().absolute() for key, path in paths.items() if path}
         values = {key: portable(path.parent.resolve() / path.name, root) for key, path in located.items()}
-        return cls._from(root, {"protocol": protocol, "synthetic": synthetic, **values})
+        for path in (root, *values.values()):
+            if (shown := str(path).encode(errors="backslashreplace").decode()) != str(path):
+                raise SettingsError(f"The path {shown} is not UTF-8 text. Rename it.")
+        return cls._from(root, {"protocol": protocol, **values, **settings})
 
     @classmethod
     def _from(cls, root: Path, values: dict[str, Any]) -> "Workspace":
@@ -122,13 +136,14 @@ class Workspace:
         return cls(root, settings, load_protocol(source, overrides, plugins))
 
     def save(self) -> None:
-        values = self.settings.model_dump(
-            include={"manifest", "predictions", "synthetic"}, exclude_defaults=True
-        )
+        values = self.settings.model_dump(exclude={"protocol", "models", "overrides"}, exclude_defaults=True)
+        roles = {
+            tomlkit.key(["models", name, "role"]).as_string(): model.role
+            for name, model in self.settings.models.items()
+        }
+        lines = [tomlkit.dumps(values).strip(), *(f'{key} = "{role}"' for key, role in roles.items())]
         protocol = tomlkit.item(self.settings.protocol).as_string()
-        text = TEMPLATE.substitute(
-            format=FORMAT_VERSION, paths=tomlkit.dumps(values).strip(), protocol=protocol
-        )
+        text = TEMPLATE.substitute(format=FORMAT_VERSION, paths="\n".join(lines), protocol=protocol)
         with replacing(self.root / SETTINGS_FILE) as temporary:
             temporary.write_text(text, encoding="utf-8")
 
