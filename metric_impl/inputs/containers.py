@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 _TRANSPORT_PACKET = 188
+_AVI_CHUNK = re.compile(rb"[\w ]{4}")
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 _MATROSKA_CLUSTER = bytes.fromhex("1f43b675")
 
@@ -45,9 +46,12 @@ def _mp4_holds_all(file: BinaryIO, size: int) -> bool:
             if position + length > size:
                 return False
             seen.append(kind)
-        if length < 8:
-            break  # Not a box: some tools append notes of their own.
-        position += length
+        elif length < 8 or position + length > size or not any(kind):
+            # Not a box. Some tools append notes of their own, but among fragments it hides all that follow.
+            if b"moof" in seen and not header.decode("latin-1").isprintable():
+                return False
+            break
+        position += max(length, 8)
     return b"moov" in seen and b"mdat" in seen and seen[-1] != b"moof"
 
 
@@ -77,39 +81,25 @@ def _matroska_holds_all(file: BinaryIO, size: int) -> bool:
 def _avi_holds_all(file: BinaryIO, size: int) -> bool:
     position, part_end = 0, 0
     while position < size:
-        header = _read(file, position, 8)
-        kind, length = header[:4], int.from_bytes(header[4:], "little")
+        header = _read(file, position, 12)
+        kind, length = header[:4], int.from_bytes(header[4:8], "little")
         if position >= part_end and kind != b"RIFF":
             break
         piped = kind in (b"RIFF", b"LIST") and length in (0, 0xFFFFFFFF)
         end = size if piped else position + 8 + length
-        if end > size or not any(header):
+        # The demuxer would skip to the next chunk that it knows, and say nothing of the frames between.
+        if end > size or not _AVI_CHUNK.match(kind):
             return False
         if kind == b"RIFF":
             part_end = end
-        position = position + 12 if piped or kind == b"RIFF" else end + length % 2
+        entered = piped or kind == b"RIFF" or (kind == b"LIST" and header[8:] in (b"movi", b"rec "))
+        position = position + 12 if entered else end + length % 2
     return True
-
-
-def _gif_holds_all(file: BinaryIO, size: int) -> bool:
-    def skip_palette(flags: bytes) -> None:
-        if flags and flags[0] & 0x80:
-            file.read(6 << (flags[0] & 7))
-
-    skip_palette(_read(file, 10, 3))
-    while (kind := file.read(1)) in (b"!", b","):
-        if kind == b",":
-            skip_palette(file.read(9)[8:])
-        file.read(1)  # An extension's label, or an image's code size.
-        while length := int.from_bytes(file.read(1)):
-            file.read(length)
-    return kind == b";"
 
 
 _CONTAINERS = (
     Container("mov", rb"....(ftyp|moov|mdat|wide|free|skip)", _mp4_holds_all),
     Container("matroska", rb"\x1a\x45\xdf\xa3", _matroska_holds_all),
     Container("avi", rb"RIFF....AVI ", _avi_holds_all),
-    Container("gif", rb"GIF8[79]a", _gif_holds_all),
     Container("mpegts", rb"(\x47.{187}){2}\x47", lambda _, size: size % _TRANSPORT_PACKET == 0),
 )

@@ -1,6 +1,6 @@
 """Writes H.264 files that every browser plays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -15,10 +15,20 @@ from metric_impl.files import replacing
 _REPEATABLE = {"threads": "1", "x264-params": "cpu-independent=1"}
 # Frames are converted with the BT.601 matrix. Without the tag, browsers assume BT.709 for large ones.
 _COLOURS = {"colorspace": "smpte170m"}
+_CLOCK = Fraction(1, 90_000)
 
 
-def write_h264(path: Path, frames: Iterable[NDArray[np.uint8]], fps: float, crf: int = 18) -> None:
-    """Streams RGB frames into an MP4, atomically. An odd side grows by one repeated row or column."""
+def write_h264(
+    path: Path,
+    frames: Iterable[NDArray[np.uint8]],
+    fps: float,
+    crf: int = 18,
+    times: Sequence[float] | None = None,
+) -> None:
+    """Streams RGB frames into an MP4, atomically. An odd side grows by one repeated row or column.
+
+    `times` are the seconds at which the frames are shown, if not evenly at `fps`.
+    """
     remaining = iter(frames)
     first = next(remaining, None)
     if first is None:
@@ -33,6 +43,12 @@ def write_h264(path: Path, frames: Iterable[NDArray[np.uint8]], fps: float, crf:
         stream.width, stream.height = width + width % 2, height + height % 2
         stream.pix_fmt = "yuv420p"
         stream.options = {"crf": str(crf), "preset": "veryfast", **_REPEATABLE, **_COLOURS}
-        for frame in chain([first], remaining):
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(np.pad(frame, padding, "edge"), "rgb24")))
+        if times:
+            # With reordered frames, players disagree about when the first is shown.
+            stream.codec_context.time_base, stream.codec_context.max_b_frames = _CLOCK, 0
+        for index, pixels in enumerate(chain([first], remaining)):
+            frame = av.VideoFrame.from_ndarray(np.pad(pixels, padding, "edge"), "rgb24")
+            if times:
+                frame.pts, frame.time_base = round(times[index] / _CLOCK), _CLOCK
+            file.mux(stream.encode(frame))
         file.mux(stream.encode())

@@ -1,6 +1,7 @@
 """Reads still images: inputs, frames and masks."""
 
 import re
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from metric_impl.errors import Failed
 from metric_impl.inputs.limits import MAX_IMAGE_PIXELS, check_limit
-from metric_impl.inputs.reading import reading
+from metric_impl.inputs.reading import reading, rule_out_memory
 
 # Pillow's other formats include some that start external programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "AVIF")
@@ -39,18 +40,20 @@ def is_image(path: Path, reason: str) -> bool:
 def open_image(path: Path, reason: str) -> Iterator[Image.Image]:
     """The image with its header read. A decoding error within the block is `Failed(reason)`."""
     with reading(path, reason) as file:
+        pixels = 0
         try:
             with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
                 image = Image.open(file, formats=_FORMATS)
-            _check_pixels(path, image.width * image.height)
+            _check_pixels(path, pixels := image.width * image.height)
             yield image
         except Image.DecompressionBombError:
             _check_pixels(path, MAX_IMAGE_PIXELS + 1)
         except UnidentifiedImageError as error:
             raise Failed(reason, f"{path} is not a readable image. Save it as PNG or JPEG.") from error
-        except (OSError, SyntaxError, ValueError, EOFError) as error:
+        except (OSError, SyntaxError, ValueError, EOFError, IndexError, struct.error) as error:
             if isinstance(error, OSError) and error.errno:
                 raise
+            rule_out_memory(pixels)
             raise Failed(reason, f"{path} is damaged ({error}). Write or copy it again.") from error
 
 
@@ -80,6 +83,20 @@ def read_rgb(path: Path, reason: str = "unreadable_image") -> NDArray[np.uint8]:
     """The image as a viewer shows it: upright, (H, W, 3)."""
     with open_image(path, reason) as image:
         return np.array(turn_upright(to_rgb(image), exif_orientation(image)))
+
+
+def read_pictures(path: Path, count: int, reason: str) -> Iterator[NDArray[np.uint8]]:
+    """The first pictures of an animated image, each composed over those before it."""
+    with open_image(path, reason) as image:
+        # A PNG may open with a poster for programs that cannot animate.
+        first, orientation = int(image.info.get("default_image", False)), exif_orientation(image)
+        for index in range(first, first + count):
+            image.seek(index)
+            picture: Image.Image = image
+            if image.format == "GIF" and image.has_transparency_data:
+                # A GIF has no colour under what is transparent. FFmpeg, too, shows white.
+                picture = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+            yield np.array(turn_upright(to_rgb(picture), orientation))
 
 
 def read_mask(path: Path) -> Image.Image:

@@ -1,6 +1,7 @@
 """Opens users' files, telling a missing file from a failing disk."""
 
 import errno
+import mmap
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ from pathlib import Path
 from metric_impl.errors import Failed
 
 _LASTING_ERRORS = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
+_DECODER_BYTES = 2**26
+_DECODER_BYTES_A_PIXEL = 32
 
 
 @contextmanager
@@ -35,3 +38,11 @@ def reading(path: Path, reason: str) -> Iterator[BufferedReader]:
             raise Failed(reason, f"{path} is empty (0 bytes). Write or copy it again.")
         with path.open("rb") as file:
             yield file
+
+
+def rule_out_memory(pixels: int) -> None:
+    """Raises MemoryError if a decoder could not work on such a picture now. Most report that as damage."""
+    try:
+        mmap.mmap(-1, _DECODER_BYTES + _DECODER_BYTES_A_PIXEL * pixels).close()
+    except OSError as error:
+        raise MemoryError("Too little memory is left for a decoder") from error

@@ -3,7 +3,9 @@
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
+from PIL import Image
 
 
 def numbered_frames(count=12, size=(64, 48)):
@@ -62,3 +64,17 @@ def write_clip(
             packets += stream.encode(frame)
         container.mux([*packets, *stream.encode()][skipped_packets:])
     return path
+
+
+def write_animation(path, frames, delays, **options):
+    """As Pillow writes it, equal frames merged. Delays are in milliseconds."""
+    first, *others = map(Image.fromarray, frames)
+    first.save(path, save_all=True, append_images=others, duration=delays, lossless=True, **options)
+    return path
+
+
+def pan(count=8, speed=2, seed=0):
+    """Smooth texture that moves left by `speed` pixels a frame."""
+    noise = np.random.default_rng(seed).integers(0, 256, (16, 80, 3), dtype=np.uint8)
+    wide = cv2.resize(noise, (480, 96), interpolation=cv2.INTER_CUBIC)
+    return [np.ascontiguousarray(wide[:, t * speed : t * speed + 128]) for t in range(count)]

@@ -2,6 +2,7 @@ import io
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from fractions import Fraction
 
 import av
@@ -11,7 +12,7 @@ import pytest
 from PIL import Image
 
 from metric_impl.errors import Failed, NotApplicable
-from metric_impl.inputs import video as video_module
+from metric_impl.inputs import limits
 from metric_impl.inputs.encode import write_h264
 from metric_impl.inputs.names import frame_files, mask_files
 from metric_impl.inputs.video import open_video
@@ -41,6 +42,12 @@ FORMS = {
     "h264.avi": {},
     "from_a_pipe.avi": {"codec": "mjpeg", "pixels": "yuvj420p", "piped": True},
     "plain.gif": {"codec": "gif", "pixels": "gray"},
+    "plain.apng": {"codec": "apng", "pixels": "rgb24"},
+    "plain.webp": {"codec": "libwebp_anim"},
+    "mpeg4.mp4": {"codec": "mpeg4"},
+    "b_frames.avi": {"codec": "mpeg4", "codec_options": {"bf": "2", "qmax": "3"}},
+    "mjpeg.avi": {"codec": "mjpeg", "pixels": "yuvj420p"},
+    "fragments.mp4": {"options": {"movflags": "empty_moov+frag_every_frame"}, "piped": True},
 }
 ALL = list(range(12))
 
@@ -62,6 +69,7 @@ def test_every_form_gives_its_frames_in_order(forms, name):
     video = open_video(forms[name])
     assert (video.width, video.height, video.frame_count, video.fps) == (64, 48, 12, 10)
     assert numbers(video) == ALL
+    assert video.times() == [index / 10 for index in ALL]
     assert video.first_frame().shape == (48, 64, 3)
 
 
@@ -88,6 +96,17 @@ def test_bytes_after_the_end_do_no_harm(forms, tmp_path, name):
     assert numbers(open_video(tmp_path / name)) == ALL
 
 
+@pytest.mark.parametrize("name", FORMS)
+def test_damage_inside_a_file_never_gives_a_shorter_video(forms, tmp_path, name):
+    content, random = forms[name].read_bytes(), np.random.default_rng(0)
+    for trial in range(8):
+        start, length = (int(len(content) * random.uniform(*share)) for share in ((0.2, 0.8), (0.02, 0.15)))
+        damage = random.bytes(length) if trial % 2 else bytes(length)
+        (tmp_path / name).write_bytes(content[:start] + damage + content[start + length :])
+        with suppress(Failed):
+            assert len(list(open_video(tmp_path / name).frames())) == 12, trial
+
+
 def test_a_negative_header_count_is_ignored(forms):
     path = forms["webm_from_a_pipe.mp4"]
     assert cv2.VideoCapture(str(path)).get(cv2.CAP_PROP_FRAME_COUNT) < 0
@@ -110,6 +129,7 @@ def test_variable_rate_gives_each_frame_once_at_opencv_rate(tmp_path, name):
     path = write_clip(tmp_path / name, times=[0, 1, 2, 6, 7, 8, 15, 16, 17, 18, 30, 31])
     assert numbers(open_video(path)) == ALL
     assert open_video(path).fps == cv2.VideoCapture(str(path)).get(cv2.CAP_PROP_FPS)
+    assert open_video(path).times() == pytest.approx([0, 0.1, 0.2, 0.6, 0.7, 0.8, 1.5, 1.6, 1.7, 1.8, 3, 3.1])
 
 
 def test_a_fractional_rate_is_not_rounded(tmp_path):
@@ -227,13 +247,6 @@ def test_a_still_image_is_not_applicable_whatever_its_name(tmp_path, kind):
     assert caught.value.reason == "image_prediction"
 
 
-@pytest.mark.parametrize("name", ["a.webp", "a.png"])
-def test_an_animated_image_is_not_excused_as_a_still(tmp_path, name):
-    first, *others = map(Image.fromarray, numbered_frames())
-    first.save(tmp_path / name, save_all=True, append_images=others)
-    assert "animated" in failure(tmp_path / name).message
-
-
 @pytest.fixture
 def folder(tmp_path):
     for index, frame in enumerate(numbered_frames()):
@@ -268,9 +281,9 @@ def test_a_half_written_frame_fails(folder):
 def test_limits(forms, folder, monkeypatch):
     wide = write_clip(folder / "wide.mp4", numbered_frames(1, (8194, 16)))
     assert "8,192 pixels on a side" in failure(wide).message
-    monkeypatch.setattr(video_module, "MAX_FRAMES", 12)
+    monkeypatch.setattr(limits, "MAX_FRAMES", 12)
     assert open_video(forms["plain.mp4"]).frame_count == 12
-    monkeypatch.setattr(video_module, "MAX_FRAMES", 11)
+    monkeypatch.setattr(limits, "MAX_FRAMES", 11)
     assert {failure(path).reason for path in (forms["plain.mp4"], folder)} == {"limit_exceeded"}
 
 
@@ -280,7 +293,9 @@ def test_damage_prints_nothing(forms, tmp_path):
         (tmp_path / name).write_bytes(content[: len(content) // 2].ljust(len(content), b"\1"))
     script = """
 import contextlib, pathlib
-from metric_impl.inputs.video import Failed
+from metric_impl.host import tune_process
+tune_process()
+from metric_impl.errors import Failed
 from metric_impl.inputs.video import open_video
 for path in pathlib.Path().iterdir():
     with contextlib.suppress(Failed):
@@ -298,6 +313,12 @@ def test_write_h264_streams_odd_sizes_with_the_index_first(tmp_path):
     assert (video.width, video.height, video.frame_count, video.fps) == (66, 48, 5, 29.97)
     assert np.abs(video.first_frame() - np.array((200, 90, 30))).max() <= 4
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
+
+
+def test_write_h264_keeps_uneven_times(tmp_path):
+    times = [0, 0.04, 0.5, 0.52, 1.25]
+    write_h264(tmp_path / "a.mp4", numbered_frames(5), 4, times=times)
+    assert open_video(tmp_path / "a.mp4").times() == pytest.approx(times)
 
 
 def test_write_h264_leaves_nothing_after_an_error(tmp_path):
