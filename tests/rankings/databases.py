@@ -15,18 +15,17 @@ from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMe
 
 SUITE = "image_dynamic"
 STALE = "stale"
-
-
+NOT_APPLICABLE = ("weights_unavailable", "masks_manually_deleted", "image_prediction", "single_window")
 AS_IT_IS = Calibration(anchors=[0.0, 1.0], scores=[0.0, 1.0])
 
 
 def outcome(value):
-    """A number, a status, `weights_unavailable`, or a dictionary of a row's columns."""
+    """A number, a status, one of `NOT_APPLICABLE`, or a dictionary of a row's columns."""
     if isinstance(value, dict):
         return {"status": "scored"} | value
     if not isinstance(value, str):
         return {"status": "scored", "raw": value}
-    status = "not_applicable" if value == "weights_unavailable" else value
+    status = "not_applicable" if value in NOT_APPLICABLE else value
     return {"status": status, "reason": value, "message": f"It is {value}."}
 
 
@@ -39,25 +38,36 @@ def revision(
     parameters=None,
     references=(),
     sample=None,
+    cases=(),
+    videos=(),
+    pairs=(),
 ):
-    """`scores` is {model: {metric: STALE, or a list of each case's outcome, or a tuple of its seeds'}}."""
+    """`scores` is {model: {metric: STALE, or a list of each case's outcome, or a tuple of its seeds'}}.
+
+    None is no row. A case that only reference rows have is owed by nobody.
+    """
     return locals()
 
 
-def build(folder, *revisions, cases=(), videos=(), pairs=()):
+def build(folder, *revisions, cases=(), videos=(), pairs=(), synthetic=False):
     """The last revision is the current one, unless it is imported. Entries of one name are its suites."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "worldatlas.toml").touch()
+    if synthetic:
+        (folder / "worldatlas.toml").write_text("synthetic = true\n")
     parts, names = PartStore(folder), list(dict.fromkeys(entry["name"] for entry in revisions))
     with publishing(folder, retired=Everything()) as store:
         for earlier in store.all():
             store.path(earlier.revision).unlink()
         for turn, name in enumerate(names):
-            stored = stored_revision(
-                parts, [entry for entry in revisions if entry["name"] == name], turn, cases
-            )
-            if name == names[-1]:
-                stored.videos, stored.pairs = stored_videos(parts, videos), list(map(stored_pair, pairs))
+            entries = [entry for entry in revisions if entry["name"] == name]
+            own = {
+                key: [{"suite": entry["suite"]} | row for entry in entries for row in entry[key]]
+                for key in ("cases", "videos", "pairs")
+            }
+            stored, last = stored_revision(parts, entries, turn, [*cases, *own["cases"]]), name == names[-1]
+            stored.videos = stored_videos(parts, [*own["videos"], *(videos if last else ())])
+            stored.pairs = list(map(stored_pair, [*own["pairs"], *(pairs if last else ())]))
             store.save(stored)
     return folder
 
@@ -78,9 +88,12 @@ def stored_revision(parts, entries, turn, strata):
             for index, value in enumerate([] if values == STALE else values):
                 seeds = dict(enumerate(value)) if isinstance(value, tuple) else {None: value}
                 case = {"suite": suite, "sample_id": f"case{index:04}"}
-                owed = cases.setdefault(tuple(case.values()), case | {"seeds": 1})
-                owed["seeds"] = max(owed["seeds"], len(seeds))
+                owed = cases.setdefault(tuple(case.values()), case | {"seeds": 0})
+                if model not in first["references"]:
+                    owed["seeds"] = max(owed["seeds"], len(seeds))
                 for seed, each in seeds.items():
+                    if each is None:
+                        continue
                     table.append(
                         case | {"seed": seed if seed is None else str(seed), "details": "{}"} | outcome(each)
                     )
@@ -90,7 +103,7 @@ def stored_revision(parts, entries, turn, strata):
                 RevisionCell(model=model, suite=suite, metric=metric, cases=count, part=part, why=why)
             )
     for case in ({"suite": SUITE} | case for case in strata):
-        cases[key] = cases.get(key := (case["suite"], case["sample_id"]), {}) | case
+        cases.get((case["suite"], case["sample_id"]), {}).update(case)
     published_at = datetime(2027, 1, 1) + timedelta(turn)
     return Revision(
         revision=first["name"],

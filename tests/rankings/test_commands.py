@@ -53,7 +53,7 @@ def test_json_gives_the_overall_rows_of_the_headline_suites(run):
 def test_the_table_has_a_column_per_metric_and_says_who_is_unranked(run):
     result = run("leaderboard")
     assert all(text in result.stdout for text in ("trajan", "motion_accuracy", "[bold]svd", "(not official)"))
-    assert "Unranked because motion_accuracy covers 33.3 %, under 95 %: partial." in result.stderr
+    assert "failed), so coverage is 33.3 %, under 95 %: partial." in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_the_table_has_a_column_per_metric_and_says_who_is_unranked(run):
         (["--metric", "trajan_average_jaccard"], "wan", 0.9),
         (["--metric", "action_control"], "wan", 0.7),
         (["--suite", "experimental"], "wan", 0.1),
-        (["--common"], "partial", 0.95),
+        (["--common"], "wan", 0.7),
         (["--style", "stylized", "--category", "fluid"], "wan", 0.8),
         (["--protocol", "preview-0"], "[bold]svd", 0.6),
     ],
@@ -102,8 +102,9 @@ def test_compare(run):
 
 def test_history_goes_from_the_previous_revision_to_the_current(run):
     result = run("history", "--metric", "overall", "--json")
-    assert column(result, "places_gained") == [1, -1]
-    assert column(result, "mean_change") == pytest.approx([0.5, 0])
+    assert column(result, "places_gained") == [1, -1, None]
+    assert column(result, "mean_change") == pytest.approx([0.5, 0, None])
+    assert column(result, "presence") == [None, None, "new"]
     assert column(run("history", "preview-1", "preview-0", "--json"), "from_revision")[0] == "preview-1"
     table = run("history").stdout
     assert "flow.max_side" in table

@@ -46,7 +46,7 @@ def compare(
         choose_grids,
         choose_revision,
     )
-    from worldatlas_assets.results.rankings.notes import UNLIKE_FORMATS, heading, not_official
+    from worldatlas_assets.results.rankings.notes import heading, lacking, not_official, unlike_formats
 
     scope = Scope(style=style, motion_category=category)
     with read_results(workspace_root(workspace)) as connection:
@@ -64,17 +64,20 @@ def compare(
         board = choose_board(metric, {row.metric for row in rows})
         rows = [row for row in rows if row.metric == board]
 
-    official = all(row.official for row in rows)
-    if as_json:
-        for row in rows:
-            emit(vars(row))
-    else:
-        for name in dict.fromkeys(row.suite for row in rows):
-            title = f"{model} against {opponent}: {heading(name, scope, revision.name, official)}"
-            _show([row for row in rows if row.suite == name], title)
+    for grid in shared:
+        if not (here := [row for row in rows if row.suite == grid.suite]):
+            continue
+        if as_json:
+            for row in here:
+                emit(vars(row))
+        else:
+            about = heading(grid.suite, scope, revision.name, here[0].official, revision.sample)
+            _show(here, f"{model} against {opponent}: {about}")
+        if note := lacking(here[0]):
+            notes.print(plain(note))
     if any(row.unlike_formats for row in rows):
-        notes.print(f"{UNLIKE_FORMATS}.")
-    if not official:
+        notes.print(unlike_formats(shared[0]))
+    if not all(row.official for row in rows):
         notes.print(plain(not_official(revision)))
 
 

@@ -28,8 +28,9 @@ def history(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Show how means and ranks moved between two revisions of the protocol."""
+    """Show how means and ranks moved between two revisions, and what changed."""
     from worldatlas_assets.results.database import read_results
+    from worldatlas_assets.results.rankings.changes import what_changed
     from worldatlas_assets.results.rankings.choices import choose_board, choose_revision, choose_suites
     from worldatlas_assets.results.rankings.notes import not_official
     from worldatlas_assets.results.rankings.revisions import (
@@ -44,19 +45,20 @@ def history(
         later = choose_revision(connection, end)
         earlier = choose_revision(connection, start) if start else previous(known, later.name)
         notes.print(plain(f"Revisions: {', '.join(revision.name for revision in known)}."))
+        if earlier is None and len(known) > 1:
+            notes.print(plain(f"No revision came before {later.name}."))
+            return
         if earlier is None or earlier == later:
             notes.print(
                 "It takes two revisions to compare. Changing the protocol or importing makes another."
             )
             return
         changed = parameter_changes(connection, earlier.name, later.name)
-        rows = [
-            row
-            for name in choose_suites(connection, later, suite)
-            for row in rank_changes(connection, earlier.name, later.name, name)
-        ]
+        suites = choose_suites(connection, later, suite)
+        rows = [row for name in suites for row in rank_changes(connection, earlier.name, later.name, name)]
+        also = {name: what_changed(connection, earlier.name, later.name, name) for name in suites}
     if not rows:
-        notes.print("These revisions have no model and suite in common.")
+        notes.print("These revisions have no suite and board in common.")
     elif metric:
         board = choose_board(metric, {row["metric"] for row in rows})
         rows = [row for row in rows if row["metric"] == board]
@@ -69,6 +71,9 @@ def history(
             show_table(["parameter", earlier.name, later.name], changed)
         for name in dict.fromkeys(row["suite"] for row in rows):
             _show([row for row in rows if row["suite"] == name], f"{name}: {earlier.name} to {later.name}")
+    for name, sentences in also.items():
+        for sentence in sentences:
+            notes.print(plain(f"{name}: {sentence}"))
     for revision in (earlier, later):
         if not revision.official:
             notes.print(plain(f"{revision.name}: {not_official(revision)}"))
@@ -84,7 +89,7 @@ def _show(rows: list[dict[str, Any]], title: str) -> None:
                 *(row[column] for column in ("metric", "model", "from_rank", "to_rank")),
                 number(row["from_mean"]),
                 number(row["to_mean"]),
-                number(row["mean_change"], "+.3f"),
+                row["presence"] or number(row["mean_change"], "+.3f"),
             ]
             for row in rows
         ],

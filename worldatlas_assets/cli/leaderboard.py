@@ -1,14 +1,13 @@
 """`worldatlas leaderboard`."""
 
-import math
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from metric_impl.errors import Status
 from worldatlas_assets.cli.common import (
     JsonOption,
     WorkspaceOption,
@@ -20,10 +19,13 @@ from worldatlas_assets.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from worldatlas_assets.results.rankings import Scope, Standing
+    from worldatlas_assets.results.rankings import Grid, Scope, Standing
 
 GUTTER = 3
-FIXED_COLUMNS = 5
+FIXED_COLUMNS = 3
+PIPE_WIDTH = 240
+
+Column = tuple[str, list[str]]
 
 BoardOption = Annotated[str | None, typer.Option("--metric", help="A metric, a dimension or overall.")]
 SuiteOption = Annotated[str | None, typer.Option(help="Only this suite; by default all but experimental.")]
@@ -37,7 +39,7 @@ RevisionOption = Annotated[
 def leaderboard(
     metric: BoardOption = None,
     suite: SuiteOption = None,
-    common: Annotated[bool, typer.Option("--common", help="Only the cases that every model scored.")] = False,
+    common: Annotated[bool, typer.Option("--common", help="Means on the cases that all scored.")] = False,
     style: StyleOption = None,
     category: CategoryOption = None,
     protocol: RevisionOption = None,
@@ -70,58 +72,81 @@ def print_leaderboard(
     scope = scope or Scope()
     with read_results(root) as connection:
         revision = choose_revision(connection, protocol)
-        by_suite = [standings(grid, scope) for grid in choose_grids(connection, revision, suite, scope)]
+        grids = choose_grids(connection, revision, suite, scope)
+    by_suite = [standings(grid, scope) for grid in grids]
     name = choose_board(metric or OVERALL, {row.metric for rows in by_suite for row in rows})
-    for rows in by_suite:
+    for grid, rows in zip(grids, by_suite, strict=True):
         if not (board := [row for row in rows if row.metric == name]):
             continue
         if as_json:
             for row in board:
                 emit(vars(row))
         else:
-            _show(board, scope, beside=[row for row in rows if row.level == "metric" and not metric])
-        for note in caveats(board, scope):
+            _show(grid, scope, board, rows)
+        for note in caveats(board, scope, grid):
             notes.print(plain(note))
     if not all(row.official for rows in by_suite for row in rows if row.metric == name):
         notes.print(plain(not_official(revision)))
 
 
-def _show(board: list["Standing"], scope: "Scope", beside: list["Standing"]) -> None:
+def _show(grid: "Grid", scope: "Scope", places: list["Standing"], rows: list["Standing"]) -> None:
+    from worldatlas_assets.results.rankings import OVERALL, boards
+    from worldatlas_assets.results.rankings import notes as words
+    from worldatlas_assets.results.rankings.boards import beside_overall
     from worldatlas_assets.results.rankings.figures import coverage, interval, number
-    from worldatlas_assets.results.rankings.notes import NOT_CLEAR, heading, rank_label
 
-    first = board[0]
-    columns = {
-        "rank": [rank_label(row) for row in board],
-        "model": [row.model for row in board],
-        first.metric: [number(row.mean) for row in board],
-        "95 % interval": [interval(row.ci_low, row.ci_high) for row in board],
-        "coverage": [coverage(row.coverage) for row in board],
-    }
-    means = {(row.metric, row.model): number(row.mean) for row in beside}
-    for metric in dict.fromkeys(row.metric for row in beside if row.scored or row.stale):
-        columns[metric] = [means[metric, row.model] for row in board]
-    if not beside:
-        columns |= {status.value: [str(getattr(row, status)) for row in board] for status in Status}
-    title: str | None = heading(first.suite, scope, first.revision, first.official)
-    for headers in _fitting(columns):
-        show_table(headers, zip(*(columns[header] for header in headers), strict=True), title)
+    every = boards(grid, scope)
+    board = next(board for board in every if board.name == places[0].metric)
+    by_name = {(row.metric, row.model): row for row in rows}
+
+    def column(text: Callable[["Standing"], str | None], name: str = board.name) -> list[str]:
+        return [text(by_name[name, row.model]) or "–" for row in places]
+
+    def mean(row: "Standing") -> str:
+        return number(row.mean)
+
+    columns = [
+        ("rank", column(words.rank_label)),
+        ("model", column(lambda row: row.model)),
+        (board.name, column(mean)),
+        ("95 % interval", column(lambda row: interval(row.ci_low, row.ci_high))),
+        ("coverage", column(lambda row: coverage(row.coverage))),
+    ]
+    if uncertain := any(map(words.uncertain, places)):
+        columns.append(("could be", column(words.rank_range)))
+    for other in beside_overall(every) if board.name == OVERALL else []:
+        columns.append((f"{other.name} rank", column(words.rank_label, other.name)))
+        columns.append((other.name, column(mean, other.name)))
+    if board.level != "metric":
+        names = [grid.metrics[member].name for member in board.members]
+        columns += [(name, column(mean, name)) for name in names if name not in board.left_out]
+    for header, text in {"raw mean": words.raw, "cases": words.counts, "seeds": words.seeds}.items():
+        if any(map(text, places)):
+            columns.append((header, column(text)))
+
+    title: str | None = words.heading(grid.suite, scope, grid.revision, board.official, grid.sample)
+    for table in _fitting(columns):
+        show_table([header for header, _ in table], zip(*(cells for _, cells in table), strict=True), title)
         title = None
-    if any(row.clear_of_next is False for row in board):
-        notes.print(NOT_CLEAR)
-    for reason in dict.fromkeys(row.unranked_because for row in board if row.unranked_because):
-        models = ", ".join(row.model for row in board if row.unranked_because == reason)
-        notes.print(plain(f"Unranked because {reason}: {models}."))
+    if uncertain:
+        notes.print(words.NOT_CLEAR)
+    if len(board.counted) > 1:
+        notes.print(plain(words.weights(grid, board)))
+    unranked: dict[tuple[str, str | None], list[str]] = {}
+    for row in places:
+        if row.unranked_because:
+            unranked.setdefault((row.unranked_because, row.cause), []).append(row.model)
+    for (reason, cause), models in unranked.items():
+        notes.print(plain(f"Unranked because {reason}: {', '.join(models)}. {words.remedy(cause)}"))
 
 
-def _fitting(columns: dict[str, list[str]]) -> list[list[str]]:
-    """The headers of as many tables as a terminal needs, since folded numbers cannot be read."""
-    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf
-    widths = {header: max(map(len, [header, *cells])) + GUTTER for header, cells in columns.items()}
-    headers = list(columns)
-    tables = [headers[:FIXED_COLUMNS]]
-    for header in headers[FIXED_COLUMNS:]:
-        if sum(widths[name] for name in [*tables[-1], header]) - GUTTER > room:
-            tables.append(["model"])
-        tables[-1].append(header)
+def _fitting(columns: list[Column]) -> list[list[Column]]:
+    """As many tables as a terminal needs, since folded numbers cannot be read. Each names the models."""
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else PIPE_WIDTH
+    tables = [columns[:FIXED_COLUMNS]]
+    for column in columns[FIXED_COLUMNS:]:
+        widths = (max(map(len, [header, *cells])) + GUTTER for header, cells in [*tables[-1], column])
+        if sum(widths) - GUTTER > room:
+            tables.append([columns[1]])
+        tables[-1].append(column)
     return tables

@@ -1,9 +1,11 @@
 """Leaderboards with intervals, and paired comparisons. One implementation serves SQL, the CLI and the app."""
 
 from worldatlas_assets.results.rankings.boards import OVERALL, Board, boards
-from worldatlas_assets.results.rankings.grid import Grid, Scope, load_grid
+from worldatlas_assets.results.rankings.coverage import MIN_COVERAGE
+from worldatlas_assets.results.rankings.grid import Grid, Scope
 from worldatlas_assets.results.rankings.head_to_head import Matchup, head_to_head
-from worldatlas_assets.results.rankings.standings import MIN_COVERAGE, Standing, standings
+from worldatlas_assets.results.rankings.loading import load_grid
+from worldatlas_assets.results.rankings.standings import Standing, standings
 
 __all__ = [
     "MIN_COVERAGE",

@@ -1,7 +1,7 @@
 """Seeded 95 % bootstrap intervals over cases, for many means at once."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ RESAMPLES = 2000
 SEED = 0
 TAIL = 0.025
 CASES_AT_ONCE = 4096
+# Sums of the same scores in another order differ in their last bits, which must not break a tie.
+TIE_DECIMALS = 12
 
 Floats = NDArray[np.float64]
 
@@ -23,36 +25,70 @@ class Estimate(NamedTuple):
     high: Floats
 
 
-def estimate(values: Floats, weights: Floats) -> Estimate:
+class Resampled(NamedTuple):
+    mean: Floats
+    shifts: NDArray[np.float32]
+    """How far each resample, along a last axis, moves the mean. NaN where there is only one case."""
+
+    def estimate(self) -> Estimate:
+        below, above = ends(self.shifts)
+        return Estimate(self.mean, self.mean + below, self.mean + above)
+
+
+def resample(values: Floats, weights: Floats) -> Resampled:
     """Weighted sums of metric means, shaped (board, series).
 
     `values` is (metric, series, case) with NaN for no score, and `weights` is (board, metric).
     A resample draws whole cases, so the metrics of one video stay together.
     """
-    present = ~np.isnan(values)
-    counts = present.sum(axis=2)
-    divisors = np.maximum(counts, 1)
-    means = np.nansum(values, axis=2) / divisors
+    metrics, series, cases = values.shape
+    absent = np.isnan(values)
+    counts = cases - absent.sum(axis=2)
+    divisors = np.maximum(counts, 1)[..., None]
+    means = np.where(absent, 0, values).sum(axis=2, keepdims=True) / divisors
     fewest = np.array([counts[row > 0].min(axis=0) for row in weights])
-    mean = np.where(fewest > 0, weights @ means, np.nan)
+    mean = np.where(fewest > 0, weights @ means[..., 0], np.nan)
 
     # How far one more draw of a case moves its mean. A case without a score moves nothing, so every
     # series shares the same resamples and the whole bootstrap is one matrix product.
-    pull = np.where(present, (values - means[..., None]) / divisors[..., None], 0).astype(np.float32)
-    draws, moves = _draw_counts(values.shape[2]), np.zeros((*values.shape[:2], RESAMPLES), np.float32)
-    for start in range(0, len(draws), CASES_AT_ONCE):
-        cases = slice(start, start + CASES_AT_ONCE)
-        moves += pull[..., cases] @ draws[cases].astype(np.float32)
-    shifts = np.tensordot(weights.astype(np.float32), moves, axes=1)
-    below, above = np.quantile(shifts, [TAIL, 1 - TAIL], axis=2) * _widening(fewest)
-    return Estimate(mean, mean + below, mean + above)
+    pull = np.where(absent, 0, ((values - means) / divisors).astype(np.float32))
+    pull = pull.reshape(metrics * series, cases)
+    draws, moves = _draw_counts(cases), np.zeros((metrics * series, RESAMPLES), np.float32)
+    for start in range(0, cases, CASES_AT_ONCE):
+        some = slice(start, start + CASES_AT_ONCE)
+        moves += pull[:, some] @ draws[some].astype(np.float32)
+    shifts = np.tensordot(weights.astype(np.float32), moves.reshape(metrics, series, RESAMPLES), axes=1)
+    return Resampled(mean, shifts * _widening(fewest).astype(np.float32)[..., None])
+
+
+def estimate(values: Floats, weights: Floats) -> Estimate:
+    return resample(values, weights).estimate()
+
+
+def ends(resamples: NDArray[Any]) -> tuple[Floats, Floats]:
+    """Of the middle 95 % along the last axis. A vectorised sort is several times faster than np.quantile."""
+    ordered = np.sort(resamples, axis=-1)
+
+    def at(share: float) -> Floats:
+        place, beyond = divmod(share * (RESAMPLES - 1), 1)
+        before, after = (ordered[..., int(place) + step].astype(np.float64) for step in (0, 1))
+        return np.asarray(before + beyond * (after - before))
+
+    return at(TAIL), at(1 - TAIL)
+
+
+def mean_over_cases(values: Floats) -> Floats:
+    """Along the last axis, passing over NaN. NaN where there is nothing else."""
+    present = ~np.isnan(values)
+    counts = present.sum(axis=-1)
+    return np.asarray(np.where(present, values, 0).sum(axis=-1) / np.where(counts, counts, np.nan))
 
 
 def optional(number: float) -> float | None:
     return None if np.isnan(number) else float(number)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=16)
 def _draw_counts(cases: int) -> NDArray[np.uint8]:
     """How often each resample draws each case, shaped (case, resample)."""
     random, counts = np.random.default_rng(SEED), np.zeros((RESAMPLES, cases), np.uint8)

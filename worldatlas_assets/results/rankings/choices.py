@@ -6,7 +6,8 @@ from duckdb import DuckDBPyConnection
 
 from metric_impl.errors import CannotRun, SettingsError, unknown
 from metric_impl.registry import load_registry
-from worldatlas_assets.results.rankings.grid import Grid, Scope, load_grid, named
+from worldatlas_assets.results.rankings.grid import Grid, Scope, named
+from worldatlas_assets.results.rankings.loading import load_grid
 from worldatlas_assets.results.rankings.revisions import EXPERIMENTAL, RevisionSummary, revisions, suites
 
 NOTHING_TO_RANK = "There is nothing to rank yet. `worldatlas status` shows what a run would score."

@@ -1,4 +1,6 @@
-"""Numbers as text."""
+"""Numbers and lists as text."""
+
+from collections.abc import Sequence
 
 
 def number(value: float | None, spec: str = ".3f") -> str:
@@ -16,3 +18,13 @@ def percent(share: float | None) -> str:
 def coverage(share: float | None) -> str:
     """Rounds down, so that a model under the coverage limit never shows the limit."""
     return percent(share and int(round(share * 1000, 6)) / 1000)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], limit: int = 6) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    *most, last = names if len(names) <= limit else [*names[: limit - 1], f"{len(names) - limit + 1} more"]
+    return f"{', '.join(most)} and {last}" if most else last

@@ -1,26 +1,17 @@
-"""One suite's scores under one revision, as arrays."""
+"""One suite's scores under one revision, as arrays with one value for each case."""
 
-from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
-from metric_impl.errors import Status
+from worldatlas_assets.results.rankings.bootstrap import Floats
+from worldatlas_assets.results.rankings.coverage import Counts, Indices, Mask, RowState, scored_shares
 
-
-class RowState(IntEnum):
-    """A row's status, with the two further states that a ranking must tell apart."""
-
-    SCORED = 0
-    NOT_APPLICABLE = 1
-    FAILED = 2
-    MISSING = 3
-    NO_WEIGHTS = 4
-    STALE = 5
+NOT_OWED = -1
 
 
 class Scope(NamedTuple):
@@ -38,6 +29,22 @@ class GridMetric(NamedTuple):
     name: str
     dimension: str
     official: bool
+    in_overall: bool
+    title: str
+    unit: str
+    summary: str
+    in_pixels_per_frame: bool
+    lower_is_better: bool
+    """Of its raw values. A higher score is always better."""
+
+
+class Seeds(NamedTuple):
+    """The videos of cases that have several, for the spread among them."""
+
+    model: Indices
+    case: Indices
+    scores: Floats
+    """Shaped (metric, video); NaN where there is none."""
 
 
 @dataclass(frozen=True)
@@ -45,23 +52,63 @@ class Grid:
     revision: str
     protocol: str
     suite: str
+    sample: int | None
     metrics: tuple[GridMetric, ...]
     models: tuple[str, ...]
+    references: Mask
+    """Per model."""
     sample_ids: NDArray[np.object_]
-    """Per case, like the next two. None for a case that no row names."""
+    """Per case, like the next three. None for a case whose name is not known."""
     styles: NDArray[np.object_]
     motion_categories: NDArray[np.object_]
-    scores: NDArray[np.float64]
-    """Normalized, shaped (metric, model, case); NaN where there is no score."""
-    states: NDArray[np.int8]
-    """Shaped like `scores`."""
-    stale: NDArray[np.bool_]
+    owed: Mask
+    """False for a case that only reference rows have."""
+    scores: Floats
+    """Normalized and averaged over seeds, shaped (metric, model, case); NaN where there is no score."""
+    raws: Floats
+    """Shaped like `scores`, as are the next two."""
+    reasons: NDArray[np.int16]
+    """Why a video has no score, as an index into `outcomes`; -1 where no row says."""
+    flags: Mapping[str, Mask]
+    outcomes: Sequence[tuple[str, str | None]]
+    counts: Counts
+    """Of videos, shaped (state, metric, model, case)."""
+    seeds: Seeds
+    stale: Mask
     """Shaped (metric, model)."""
     formats: NDArray[np.int32]
     """Indices into `format_names`, shaped (model, case); -1 where unknown."""
     format_names: tuple[str, ...]
 
-    def cases_in(self, scope: Scope) -> NDArray[np.bool_]:
+    @cached_property
+    def deciding(self) -> Mask:
+        """The models that decide what a board counts: reference rows only where there are no others."""
+        return ~self.references | self.references.all()
+
+    @cached_property
+    def shares(self) -> Floats:
+        return scored_shares(self.counts)
+
+    @cached_property
+    def earned(self) -> Floats:
+        """Like `scores`, with a video that has no score earning nothing. NaN where the case is not owed."""
+        return np.where(np.isnan(self.scores), 0, self.scores) * self.shares
+
+    @cached_property
+    def states(self) -> NDArray[np.int8]:
+        """That of each case's worst video, shaped like `scores`."""
+        states = np.full(self.scores.shape, NOT_OWED, np.int8)
+        for state in RowState:
+            states[self.counts[state] > 0] = state
+        states[self.counts[RowState.EXCUSED] > 0] = RowState.EXCUSED
+        return states
+
+    @cached_property
+    def usual_formats(self) -> list[str | None]:
+        known = (formats[formats >= 0] for formats in self.formats)
+        return [self.format_names[np.bincount(each).argmax()] if each.size else None for each in known]
+
+    def cases_in(self, scope: Scope) -> Mask:
         chosen = np.ones(len(self.sample_ids), bool)
         if scope.style is not None:
             chosen &= self.styles == scope.style
@@ -69,22 +116,20 @@ class Grid:
             chosen &= self.motion_categories == scope.motion_category
         return chosen
 
-    def scores_in(self, scope: Scope) -> NDArray[np.float64]:
-        scores = self.scores[..., self.cases_in(scope)]
+    def scores_in(self, scope: Scope) -> Floats:
+        chosen = self.cases_in(scope)
+        scores = self.scores.compress(chosen, axis=2)
         if scope.common:
-            present = ~np.isnan(scores)
+            present = ~np.isnan(scores[:, ~self.references])
             # A model with no score at all would leave no case in common.
             absent = ~present.any(axis=2, keepdims=True)
-            scores = np.where((present | absent).all(axis=1, keepdims=True), scores, np.nan)
+            shared = (present | absent).all(axis=1, keepdims=True) | ~self.owed[chosen]
+            scores = np.where(shared, scores, np.nan)
         return scores
 
-    def stale_in(self, metrics: list[int]) -> NDArray[np.bool_]:
+    def stale_in(self, metrics: list[int]) -> Mask:
         """Per model: whether any of these metrics is stale."""
         return np.asarray(self.stale[metrics].any(axis=0))
-
-    def usual_format(self, model: int) -> str | None:
-        known = self.formats[model][self.formats[model] >= 0]
-        return self.format_names[Counter(known.tolist()).most_common(1)[0][0]] if known.size else None
 
 
 def named(strata: NDArray[np.object_]) -> list[str]:
@@ -94,90 +139,3 @@ def named(strata: NDArray[np.object_]) -> list[str]:
 def unlike(formats: NDArray[np.int32]) -> bool:
     """Whether two of these models' videos of one case differ in resolution or frame rate."""
     return bool(((formats >= 0) & (formats != formats.max(axis=0, initial=-1))).any())
-
-
-_POSITIONS = "(SELECT unnest($ids::VARCHAR[]) AS sample_id, unnest(range(len($ids))) AS position)"
-_SCORES = f"""
-    SELECT list_position($metrics, metric) - 1 AS metric, list_position($models, model) - 1 AS model,
-        position, coalesce(normalized, 'nan') AS score,
-        CASE WHEN status = '{Status.SCORED}' THEN {RowState.SCORED}
-            WHEN reason = 'weights_unavailable' THEN {RowState.NO_WEIGHTS}
-            WHEN status = '{Status.NOT_APPLICABLE}' THEN {RowState.NOT_APPLICABLE}
-            WHEN status = '{Status.FAILED}' THEN {RowState.FAILED}
-            ELSE {RowState.MISSING} END AS state
-    FROM score_history JOIN {_POSITIONS} USING (sample_id)
-    WHERE revision = $revision AND suite = $suite AND metric IN $metrics AND model IN $models
-"""
-_FORMATS = f"""
-    SELECT list_position($models, model) - 1 AS model, position,
-        concat(width, '×', height, ' at ' || printf('%.3g', fps) || ' fps') AS format
-    FROM video_history JOIN {_POSITIONS} USING (sample_id)
-    WHERE suite = $suite AND width IS NOT NULL AND model IN $models
-        AND revision = $revision
-"""
-
-
-def load_grid(connection: DuckDBPyConnection, revision: str, suite: str) -> Grid:
-    key = {"revision": revision, "suite": suite}
-    here = "revision = $revision AND suite = $suite"
-    [(protocol,)] = connection.execute(
-        "SELECT protocol FROM protocols WHERE revision = ?", [revision]
-    ).fetchall()
-    # A metric that the suite does not use has neither rows nor stale cells.
-    metric_rows = connection.execute(
-        f"""SELECT metric, dimension, official FROM metrics WHERE revision = $revision AND metric IN
-            (SELECT metric FROM score_history WHERE {here}
-            UNION SELECT metric FROM cells WHERE {here} AND stale)
-        ORDER BY dimension, metric""",
-        key,
-    ).fetchall()
-    cells = connection.execute(f"SELECT model, metric, cases, stale FROM cells WHERE {here}", key).fetchall()
-    cases = connection.execute(
-        f"""SELECT sample_id, min(style), min(motion_category)
-        FROM (SELECT DISTINCT suite, sample_id FROM score_history WHERE {here})
-        LEFT JOIN (FROM case_history WHERE revision = $revision) USING (suite, sample_id)
-        GROUP BY sample_id ORDER BY sample_id""",
-        key,
-    ).fetchall()
-    metrics = [row[0] for row in metric_rows]
-    models = sorted({cell[0] for cell in cells})
-    names = key | {"models": models, "ids": [case[0] for case in cases]}
-
-    # Coverage counts the whole manifest, so a case without a row is missing.
-    shape = (len(metrics), len(models), max([len(cases), *(cell[2] for cell in cells)]))
-    strata = np.full((shape[2], 3), None, object)
-    scores = np.full(shape, np.nan)
-    states = np.full(shape, RowState.MISSING, np.int8)
-    formats = np.full(shape[1:], -1, np.int32)
-    format_names: list[str] = []
-    if cases and metrics:
-        strata[: len(cases)] = cases
-        rows = connection.execute(_SCORES, names | {"metrics": metrics}).fetchnumpy()
-        scores[rows["metric"], rows["model"], rows["position"]] = rows["score"]
-        states[rows["metric"], rows["model"], rows["position"]] = rows["state"]
-        videos = connection.execute(_FORMATS, names).fetchnumpy()
-        format_names = sorted(set(videos["format"]))
-        codes = {name: code for code, name in enumerate(format_names)}
-        formats[videos["model"], videos["position"]] = [codes[name] for name in videos["format"]]
-
-    stale = np.zeros(shape[:2], bool)
-    for model, metric, _, is_stale in cells:
-        if is_stale and metric in metrics:
-            stale[metrics.index(metric), models.index(model)] = True
-    states[stale] = RowState.STALE
-    scores[states != RowState.SCORED] = np.nan
-    return Grid(
-        revision=revision,
-        protocol=protocol,
-        suite=suite,
-        metrics=tuple(GridMetric(*row) for row in metric_rows),
-        models=tuple(models),
-        sample_ids=strata[:, 0],
-        styles=strata[:, 1],
-        motion_categories=strata[:, 2],
-        scores=scores,
-        states=states,
-        stale=stale,
-        formats=formats,
-        format_names=tuple(format_names),
-    )

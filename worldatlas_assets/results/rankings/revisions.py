@@ -17,22 +17,37 @@ class RevisionSummary(NamedTuple):
     official: bool
     unofficial_because: str | None
     first_published_at: datetime
+    last_published_at: datetime
+    sample: int | None
+    synthetic: bool
+    """Whether its clips are the demo's. An import into the demo holds real models."""
 
 
 def revisions(connection: DuckDBPyConnection) -> list[RevisionSummary]:
     """Those with something to rank. The default comes first: the current one, or else the newest."""
     rows = connection.execute(
-        """SELECT revision, protocol, is_current, imported, official, unofficial_because, first_published_at
-        FROM protocols WHERE revision IN (SELECT revision FROM rankings)
+        """SELECT revision, protocol, is_current, imported, official, unofficial_because, first_published_at,
+            last_published_at, sample, synthetic AND NOT imported
+        FROM protocols, workspace WHERE revision IN (SELECT revision FROM rankings)
         ORDER BY is_current DESC, first_published_at DESC, revision"""
     ).fetchall()
     return [RevisionSummary(*row) for row in rows]
 
 
 def previous(known: list[RevisionSummary], revision: str) -> RevisionSummary | None:
-    """The newest other revision, preferring one that was scored here to an imported one."""
-    others = [other for other in known if other.name != revision]
-    return max(others, key=lambda other: (not other.imported, other.first_published_at), default=None)
+    """The last one before it. One that was scored here is preferred to an imported one."""
+    this = next(each for each in known if each.name == revision)
+
+    def last_before(other: RevisionSummary) -> datetime:
+        came_back_later = other.last_published_at > this.last_published_at
+        return other.first_published_at if came_back_later else other.last_published_at
+
+    earlier = [
+        other
+        for other in known
+        if other != this and (this.is_current or last_before(other) < this.last_published_at)
+    ]
+    return max(earlier, key=lambda other: (not other.imported, last_before(other)), default=None)
 
 
 def suites(connection: DuckDBPyConnection, revision: str) -> list[str]:
@@ -50,7 +65,7 @@ def rank_changes(connection: DuckDBPyConnection, start: str, end: str, suite: st
     """Rows of the view of that name: overall first, and each board's best model first."""
     result = connection.execute(
         """SELECT * FROM rank_changes WHERE from_revision = ? AND to_revision = ? AND suite = ?
-        ORDER BY level = 'metric', level = 'dimension', metric, to_rank, to_mean DESC, model""",
+        ORDER BY level = 'metric', level = 'dimension', metric, to_rank, to_mean DESC, from_rank, model""",
         [start, end, suite],
     )
     return records(result)

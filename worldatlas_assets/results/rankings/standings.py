@@ -5,14 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from worldatlas_assets.results.rankings import figures
-from worldatlas_assets.results.rankings.boards import Board, boards
-from worldatlas_assets.results.rankings.bootstrap import Estimate, Floats, estimate, optional
-from worldatlas_assets.results.rankings.grid import ALL_CASES, Grid, RowState, Scope, unlike
-
-MIN_COVERAGE = 0.95
-# Sums of the same scores in another order differ in their last bits, which must not break a tie.
-TIE_DECIMALS = 12
+from worldatlas_assets.results.rankings import causes
+from worldatlas_assets.results.rankings.boards import OVERALL, Board, boards
+from worldatlas_assets.results.rankings.bootstrap import (
+    RESAMPLES,
+    TIE_DECIMALS,
+    Floats,
+    Resampled,
+    mean_over_cases,
+    optional,
+    resample,
+)
+from worldatlas_assets.results.rankings.causes import Cause
+from worldatlas_assets.results.rankings.coverage import MIN_COVERAGE, RowState, coverage
+from worldatlas_assets.results.rankings.grid import ALL_CASES, NOT_OWED, Grid, Scope, unlike
+from worldatlas_assets.results.rankings.ranks import Place, places
 
 
 @dataclass(frozen=True)
@@ -43,104 +50,159 @@ class Standing:
     official: bool
     protocol: str
     revision: str
+    rank_best: int | None
+    rank_worst: int | None
+    tied_with_best: bool | None
+    cause: str | None
+    reference: bool
+    cases: int
+    cases_excused: int
+    cases_not_applicable: int
+    cases_failed: int
+    cases_missing: int
+    seeds: float | None
+    seeds_owed: float | None
+    seed_spread: float | None
+    flagged: int
+    flags: str | None
+    raw_mean: float | None
+    unit: str | None
+    weight: float
+    sample: int | None
+
+
+def standings(grid: Grid, scope: Scope = ALL_CASES) -> list[Standing]:
+    """Every board, in the order of `boards`: the best model first, then the unranked, then reference rows."""
+    if not (every := boards(grid, scope)):
+        return []
+    tally = _Tally(grid, scope, every)
+    return [standing for index in range(len(every)) for standing in tally.board(index)]
 
 
 class _Tally:
     """What every board of one scope shares. Arrays are shaped (metric, model, ...)."""
 
-    def __init__(self, grid: Grid, scope: Scope) -> None:
-        chosen = grid.cases_in(scope)
-        states = grid.states[..., chosen]
-        self.grid, self.scope = grid, scope
-        self.scores = grid.scores_in(scope)
-        self.counts = {state: (states == state).sum(axis=2) for state in RowState}
-        self.used = (~np.isnan(self.scores)).sum(axis=2)
-        self.video_formats = [grid.usual_format(model) for model in range(len(grid.models))]
-        self.unlike_formats = unlike(grid.formats[:, chosen])
-        applicable = chosen.sum() - self.counts[RowState.NOT_APPLICABLE] - self.counts[RowState.NO_WEIGHTS]
-        self.coverage = self.counts[RowState.SCORED] / np.where(applicable, applicable, np.nan)
-        # Failed and missing cases earn nothing, so dropping a case can only lower this.
-        owed = self.used if scope.common else applicable
-        self.sure_means = np.nansum(self.scores, axis=2) / np.maximum(owed, 1)
+    def __init__(self, grid: Grid, scope: Scope, every: list[Board]) -> None:
+        self.grid, self.scope, self.every = grid, scope, every
+        self.chosen = chosen = grid.cases_in(scope)
+        scores, earned = grid.scores_in(scope), grid.earned.compress(chosen, axis=2)
+        absent = np.isnan(scores)
+        self.means = self._resampled(scores)
+        # Ranks rest on all that a model owes, with common cases too, so withholding can only lower them.
+        complete = np.array_equal(scores, earned, equal_nan=True)
+        self.earned = self.means if complete else self._resampled(earned)
+        self.estimates = self.means.estimate()
+        self.raw_means = mean_over_cases(np.where(absent, np.nan, grid.raws.compress(chosen, axis=2)))
+        self.used = (~absent).sum(axis=2)
+        self.coverage = coverage(grid.shares.compress(chosen, axis=2))
+        self.counts = grid.counts.compress(chosen, axis=3).sum(axis=3, dtype=np.intp)
+        self.states = grid.states.compress(chosen, axis=2)
+        self.flags = {name: found.compress(chosen, axis=2) for name, found in grid.flags.items()}
+        self.unlike_formats = unlike(grid.formats[grid.deciding][:, chosen])
 
-    def why_unranked(self, board: Board, model: int) -> str | None:
-        names = [metric.name for metric in self.grid.metrics]
-        if stale := [names[metric] for metric in board.members if self.grid.stale[metric, model]]:
-            return f"{stale[0]} is stale" if len(stale) == 1 else f"{len(stale)} of its metrics are stale"
-        for metric in sorted(board.counted, key=lambda metric: np.nan_to_num(self.coverage[metric, model])):
-            coverage = self.coverage[metric, model]
-            if self.counts[RowState.NO_WEIGHTS][metric, model]:
-                return f"no weights were available for {names[metric]}"
-            if np.isnan(coverage):
-                return f"{names[metric]} applies to none of its videos"
-            if coverage < MIN_COVERAGE and not (self.scope.common and coverage > 0):
-                share, limit = map(figures.coverage, (coverage, MIN_COVERAGE))
-                return f"{names[metric]} covers {share}, under {limit}"
+    def _resampled(self, values: Floats) -> Resampled:
+        """Reference rows apart, since cases of their own would change everybody's resamples."""
+        weights, references = np.array([board.weights for board in self.every]), self.grid.references
+        mean = np.empty((len(weights), len(references)))
+        shifts = np.empty((*mean.shape, RESAMPLES), np.float32)
+        owed = self.grid.owed[self.chosen]
+        for models, cases in (~references, owed), (references, np.ones_like(owed)):
+            if models.any():
+                mean[:, models], shifts[:, models] = resample(values[:, models].compress(cases, 2), weights)
+        return Resampled(mean, shifts)
+
+    def board(self, index: int) -> Iterator[Standing]:
+        grid, board = self.grid, self.every[index]
+        counted, models = board.counted, range(len(grid.models))
+        stale = grid.stale_in(board.members)
+        gap = stale | np.isnan(self.estimates.mean[index])
+        mean, low, high = (np.where(gap, np.nan, np.clip(part[index], 0, 1)) for part in self.estimates)
+        rank_scores = np.where(gap | grid.references, np.nan, self.earned.mean[index])
+        keys = np.nan_to_num(np.where(grid.references, mean, rank_scores), nan=-1).round(TIE_DECIMALS)
+        why = [Cause() if grid.references[model] else self._cause(board, model) for model in models]
+        order = sorted(models, key=lambda m: (grid.references[m], why[m].cause is not None, -keys[m]))
+        ranked = [model for model in order if not (why[model].cause or grid.references[model])]
+        rivals = Resampled(rank_scores[ranked], self.earned.shifts[index, ranked])
+        placed = dict(zip(ranked, places(rivals), strict=True))
+
+        covered = np.where(stale, 0, np.fmin.reduce(self.coverage[counted]))
+        rows, worst = self.counts[:, counted].sum(axis=1), self.states[counted].max(axis=0)
+        cases = {state: (worst == state).sum(axis=1).tolist() for state in (NOT_OWED, *RowState)}
+        owed = len(worst.T) - np.array(cases[NOT_OWED])
+        videos = self.counts[:, counted].sum(axis=0).max(axis=0)
+        present = self.counts[: RowState.MISSING, counted].sum(axis=0).max(axis=0)
+        attempted = (grid.counts[: RowState.MISSING, counted].any(axis=(0, 1)) & self.chosen).sum(axis=1)
+        flags = {name: found[counted].any(axis=0) for name, found in self.flags.items()}
+        flagged = np.any([np.zeros_like(worst, bool), *flags.values()], axis=0).sum(axis=1)
+        flag_counts = {name: found.sum(axis=1) for name, found in flags.items()}
+        spread, single = self._seed_spread(board), counted[0] if board.level == "metric" else None
+        overall = self.every[0]
+        weight = overall.weights[board.members].sum() if overall.name == OVERALL else 0
+        for model in order:
+            yield Standing(
+                suite=grid.suite,
+                level=board.level,
+                metric=board.name,
+                model=grid.models[model],
+                **placed.get(model, Place())._asdict(),
+                **why[model]._asdict(),
+                mean=optional(mean[model]),
+                ci_low=optional(low[model]),
+                ci_high=optional(high[model]),
+                coverage=optional(covered[model]),
+                rank_score=optional(rank_scores[model]),
+                cases_used=int(self.used[counted, model].min()),
+                scored=int(rows[RowState.SCORED, model]),
+                not_applicable=int(rows[RowState.NOT_APPLICABLE, model] + rows[RowState.EXCUSED, model]),
+                failed=int(rows[RowState.FAILED, model]),
+                missing=int(rows[RowState.MISSING, model]),
+                stale=int(self.counts[RowState.STALE, board.members, model].sum()),
+                left_out=", ".join(board.left_out) or None,
+                video_format=grid.usual_formats[model],
+                unlike_formats=board.in_pixels_per_frame and self.unlike_formats,
+                official=board.official,
+                protocol=grid.protocol,
+                revision=grid.revision,
+                reference=bool(grid.references[model]),
+                cases=int(owed[model]),
+                cases_excused=cases[RowState.EXCUSED][model],
+                cases_not_applicable=cases[RowState.NOT_APPLICABLE][model],
+                cases_failed=cases[RowState.FAILED][model],
+                cases_missing=cases[RowState.MISSING][model],
+                seeds=float(present[model] / attempted[model]) if attempted[model] else None,
+                seeds_owed=float(videos[model] / owed[model]) if owed[model] else None,
+                seed_spread=None if gap[model] else optional(spread[model]),
+                flagged=int(flagged[model]),
+                flags=", ".join(f"{n[model]} {name}" for name, n in flag_counts.items() if n[model]) or None,
+                raw_mean=None if single is None else optional(self.raw_means[single, model]),
+                unit=None if single is None else grid.metrics[single].unit,
+                weight=round(float(weight), TIE_DECIMALS),
+                sample=grid.sample,
+            )
+
+    def _cause(self, board: Board, model: int) -> Cause:
+        grid = self.grid
+        if stale := [grid.metrics[metric].name for metric in board.members if grid.stale[metric, model]]:
+            return causes.staleness(stale)
+        shares = np.nan_to_num(self.coverage[board.counted, model])
+        metric = board.counted[shares.argmin()]
+        if shares.min() < MIN_COVERAGE and not (self.scope.common and shares.min() > 0):
+            return causes.shortfall(grid, self.chosen, metric, model, shares.min())
+        for metric in board.counted:
             if not self.used[metric, model]:
-                return f"the models have no case in common for {names[metric]}"
-        return None
+                name = grid.metrics[metric].name
+                return Cause(causes.NO_CASES, f"the models have no case in common for {name}")
+        return Cause()
 
-
-def standings(grid: Grid, scope: Scope = ALL_CASES) -> list[Standing]:
-    """Every board of the suite, in the order of `boards`, each with its best model first."""
-    every = boards(grid, scope)
-    if not every:
-        return []
-    tally = _Tally(grid, scope)
-    estimates = estimate(tally.scores, np.array([board.weights for board in every]))
-    return [
-        standing
-        for index, board in enumerate(every)
-        for standing in _board(tally, board, Estimate(*(part[index] for part in estimates)))
-    ]
-
-
-def _board(tally: _Tally, board: Board, estimates: Estimate) -> Iterator[Standing]:
-    grid, counted = tally.grid, board.counted
-    models = range(len(grid.models))
-    stale = grid.stale_in(board.members)
-    gap = stale | np.isnan(estimates.mean)
-    mean, low, high = (np.where(gap, np.nan, np.clip(part, 0, 1)) for part in estimates)
-    rank_scores = np.where(gap, np.nan, board.weights @ tally.sure_means)
-    keys = np.nan_to_num(rank_scores, nan=-1).round(TIE_DECIMALS)
-    reasons = [tally.why_unranked(board, model) for model in models]
-    order = sorted(models, key=lambda model: (reasons[model] is not None, -keys[model]))
-    ranked = [model for model in order if reasons[model] is None]
-    clear = dict(zip(ranked, _clear_of_next(tally.scores, board, ranked), strict=False))
-    coverage = np.where(stale, 0, np.fmin.reduce(tally.coverage[counted]))
-    counts = {state: tally.counts[state][counted].sum(axis=0) for state in RowState}
-    for model in order:
-        yield Standing(
-            suite=grid.suite,
-            level=board.level,
-            metric=board.name,
-            model=grid.models[model],
-            rank=None if reasons[model] else 1 + int((keys[ranked] > keys[model]).sum()),
-            mean=optional(mean[model]),
-            ci_low=optional(low[model]),
-            ci_high=optional(high[model]),
-            coverage=optional(coverage[model]),
-            rank_score=optional(rank_scores[model]),
-            clear_of_next=clear.get(model),
-            unranked_because=reasons[model],
-            cases_used=int(tally.used[counted, model].min()),
-            scored=int(counts[RowState.SCORED][model]),
-            not_applicable=int(counts[RowState.NOT_APPLICABLE][model] + counts[RowState.NO_WEIGHTS][model]),
-            failed=int(counts[RowState.FAILED][model]),
-            missing=int(counts[RowState.MISSING][model]),
-            stale=int(tally.counts[RowState.STALE][board.members, model].sum()),
-            left_out=", ".join(board.left_out) or None,
-            video_format=tally.video_formats[model],
-            unlike_formats=board.in_pixels_per_frame and tally.unlike_formats,
-            official=board.official,
-            protocol=grid.protocol,
-            revision=grid.revision,
+    def _seed_spread(self, board: Board) -> Floats:
+        """Per model: the standard deviation of the score among one case's seeds, pooled over cases."""
+        seeds, shape = self.grid.seeds, self.grid.formats.shape
+        scores = board.weights[board.counted] @ seeds.scores[board.counted]
+        whole = ~np.isnan(scores) & self.chosen[seeds.case]
+        scores, model = scores[whole], seeds.model[whole]
+        _, case, sizes = np.unique(
+            model * shape[1] + seeds.case[whole], return_inverse=True, return_counts=True
         )
-
-
-def _clear_of_next(scores: Floats, board: Board, ranked: list[int]) -> list[bool]:
-    if len(ranked) < 2:
-        return []
-    counted = scores[board.counted]
-    leads = estimate(counted[:, ranked[:-1]] - counted[:, ranked[1:]], board.weights[None, board.counted])
-    return [bool(low > 0) for low in leads.low[0].round(TIE_DECIMALS)]
+        squares = (scores - (np.bincount(case, scores) / sizes)[case]) ** 2
+        freedom = np.bincount(model, 1 - 1 / sizes[case], shape[0])
+        return np.asarray(np.sqrt(np.bincount(model, squares, shape[0]) / np.where(freedom, freedom, np.nan)))
