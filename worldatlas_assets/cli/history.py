@@ -70,7 +70,9 @@ def history(
         if changed:
             show_table(["parameter", earlier.name, later.name], changed)
         for name in dict.fromkeys(row["suite"] for row in rows):
-            _show([row for row in rows if row["suite"] == name], f"{name}: {earlier.name} to {later.name}")
+            show_moves(
+                [row for row in rows if row["suite"] == name], f"{name}: {earlier.name} to {later.name}"
+            )
     for name, sentences in also.items():
         for sentence in sentences:
             notes.print(plain(f"{name}: {sentence}"))
@@ -79,7 +81,7 @@ def history(
             notes.print(plain(f"{revision.name}: {not_official(revision)}"))
 
 
-def _show(rows: list[dict[str, Any]], title: str) -> None:
+def show_moves(rows: list[dict[str, Any]], title: str) -> None:
     from worldatlas_assets.results.rankings.figures import number
 
     show_table(
@@ -89,7 +91,7 @@ def _show(rows: list[dict[str, Any]], title: str) -> None:
                 *(row[column] for column in ("metric", "model", "from_rank", "to_rank")),
                 number(row["from_mean"]),
                 number(row["to_mean"]),
-                row["presence"] or number(row["mean_change"], "+.3f"),
+                row.get("presence") or number(row["mean_change"], "+.3f"),
             ]
             for row in rows
         ],

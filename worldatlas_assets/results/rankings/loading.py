@@ -1,6 +1,6 @@
 """Reads a grid from the database. Seeds are averaged here, so that all later steps see cases only."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from numpy.typing import NDArray
 
+from metric_impl.calibration import Calibration
 from worldatlas_assets.results.rankings.bootstrap import Floats
 from worldatlas_assets.results.rankings.coverage import (
     Indices,
@@ -40,7 +41,14 @@ def load_metrics(connection: DuckDBPyConnection, revision: str) -> list[GridMetr
     return [GridMetric(*row) for row in connection.execute(METRICS, [revision]).fetchall()]
 
 
-def load_grid(connection: DuckDBPyConnection, revision: str, suite: str) -> Grid:
+def load_grid(
+    connection: DuckDBPyConnection,
+    revision: str,
+    suite: str,
+    calibrations: Mapping[str, Calibration] | None = None,
+) -> Grid:
+    """`calibrations` stand in for the revision's own, to try them out."""
+
     def ask(query: str) -> DuckDBPyRelation:
         return connection.sql(query, params={"revision": revision, "suite": suite})
 
@@ -80,8 +88,13 @@ def load_grid(connection: DuckDBPyConnection, revision: str, suite: str) -> Grid
 
     places, scored = np.ravel_multi_index(rows[:3], shape), states == RowState.SCORED
 
-    def over_seeds(column: str) -> Floats:
-        sums = np.bincount(places[scored], table[column].to_numpy()[scored], np.prod(shape)).reshape(shape)
+    raws, scores = table["raw"].to_numpy(), table["normalized"].to_numpy().copy()
+    for name, calibration in (calibrations or {}).items():
+        its = scored & (rows.metric == metric_names.index(name))
+        scores[its] = list(map(calibration.normalize, raws[its].tolist()))
+
+    def over_seeds(values: Floats) -> Floats:
+        sums = np.bincount(places[scored], values[scored], np.prod(shape)).reshape(shape)
         return np.asarray(sums / np.where(counts[RowState.SCORED], counts[RowState.SCORED], np.nan))
 
     reasons = np.full(shape, -1, np.int16)
@@ -99,13 +112,13 @@ def load_grid(connection: DuckDBPyConnection, revision: str, suite: str) -> Grid
         styles=cases[:, 1],
         motion_categories=cases[:, 2],
         owed=cases[:, 3].astype(bool),
-        scores=over_seeds("normalized"),
-        raws=over_seeds("raw"),
+        scores=over_seeds(scores),
+        raws=over_seeds(raws),
         reasons=reasons,
         flags=_flags(table["flags"], places, shape),
         outcomes=outcomes,
         counts=counts,
-        seeds=_seeds(table, rows, shape),
+        seeds=_seeds(table["seed"], scores, rows, shape),
         stale=stale,
         formats=formats,
         format_names=tuple(format_names),
@@ -137,16 +150,16 @@ def _flags(flags: pa.ChunkedArray, places: Indices, shape: tuple[int, int, int])
     return dict(zip(names, found.reshape(len(names), *shape), strict=True))
 
 
-def _seeds(table: pa.Table, rows: Rows, shape: tuple[int, int, int]) -> Seeds:
-    if not (names := _distinct(table["seed"])):
+def _seeds(seeds: pa.ChunkedArray, scores: Floats, rows: Rows, shape: tuple[int, int, int]) -> Seeds:
+    if not (names := _distinct(seeds)):
         return Seeds(rows.model[:0], rows.case[:0], np.empty((shape[0], 0)))
     sizes = (*shape[1:], len(names) + 1)
-    places = np.ravel_multi_index((rows.model, rows.case, _positions(table["seed"], [*names, None])), sizes)
+    places = np.ravel_multi_index((rows.model, rows.case, _positions(seeds, [*names, None])), sizes)
     videos, video = np.unique(places, return_inverse=True)
-    scores = np.full((shape[0], len(videos)), np.nan)
-    scores[rows.metric, video] = table["normalized"].to_numpy()
+    by_video = np.full((shape[0], len(videos)), np.nan)
+    by_video[rows.metric, video] = scores
     model, case, _ = np.unravel_index(videos, sizes)
-    return Seeds(model, case, scores)
+    return Seeds(model, case, by_video)
 
 
 def _distinct(column: pa.ChunkedArray) -> list[str]:
