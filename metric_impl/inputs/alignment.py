@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metric_impl.inputs.geometry import Geometry, Region, Size, named_geometry, placed_geometry, size_of
+from metric_impl.inputs.mask_source import MatchRecord
 from metric_impl.inputs.registration import COARSE, FINE, MEDIUM, Registration
 
 MIN_CORRELATION = 0.5
@@ -41,7 +41,7 @@ class Match:
     def faithful(self) -> bool:
         return self.detail_correlation >= FAITHFUL_CORRELATION
 
-    def evidence(self) -> dict[str, Any]:
+    def evidence(self) -> MatchRecord:
         return {
             "method": "texture_correlation",
             "correlation": round(self.correlation, 4),

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from PIL import Image
 
 from metric_impl.errors import Failed
 from metric_impl.inputs.limits import MAX_IMAGE_PIXELS, check_limit
-from metric_impl.inputs.mask_source import PER_MODEL_TYPES
+from metric_impl.inputs.mask_source import PER_MODEL_TYPES, GeometryRecord
 
 Size = tuple[int, int]
 Box = tuple[int, int, int, int]
@@ -60,9 +59,15 @@ class Geometry:
 
         return edge(0, 0), edge(1, 0), edge(0, self.source_size[0]), edge(1, self.source_size[1])
 
-    def to_json(self) -> dict[str, Any]:
-        names = ("source_size", "source_box", "resize", "crop", "output_size")
-        return {"type": self.type} | {name: list(getattr(self, name)) for name in names}
+    def to_json(self) -> GeometryRecord:
+        return GeometryRecord(
+            type=self.type,
+            source_size=[*self.source_size],
+            source_box=[*self.source_box],
+            resize=[*self.resize],
+            crop=[*self.crop],
+            output_size=[*self.output_size],
+        )
 
 
 def size_of(pixels: NDArray[np.uint8]) -> Size:
@@ -89,10 +94,10 @@ def named_geometry(kind: str, source: Size, output: Size) -> Geometry:
     return Geometry(kind, source, (0, 0, *kept), resize, _box(corner, output))
 
 
-def parse_geometry(declared: Mapping[str, Any], source: Size, frame: Size) -> Geometry:
-    """Upstream's `conditioning_geometry`, or a model's declaration, whose sizes may be left out."""
+def parse_geometry(declared: Mapping[str, object], source: Size, frame: Size) -> Geometry:
+    """Checks every value of a `DeclaredGeometry`."""
     kind = declared.get("type")
-    if kind not in (*PER_MODEL_TYPES, *_RECORDED_TYPES):
+    if not isinstance(kind, str) or kind not in (*PER_MODEL_TYPES, *_RECORDED_TYPES):
         raise _invalid(f"its type {kind!r} is none of {', '.join((*PER_MODEL_TYPES, *_RECORDED_TYPES))}")
     if declared.get("exif_orientation") not in (None, 1):
         raise _invalid("exif_orientation must be absent or 1")
@@ -146,7 +151,7 @@ def _source_crop(kind: str, source: Size, output: Size) -> Region:
     return box
 
 
-def _recorded_geometry(kind: str, declared: Mapping[str, Any], source: Size, output: Size) -> Geometry:
+def _recorded_geometry(kind: str, declared: Mapping[str, object], source: Size, output: Size) -> Geometry:
     resize = _size(_recorded(declared, "resize"), "resize")
     left, top, right, bottom = _integers(_recorded(declared, "crop"), "crop", 4)
     geometry = Geometry(kind, source, (0, 0, *source), resize, (left, top, right, bottom))
@@ -161,7 +166,7 @@ def _recorded_geometry(kind: str, declared: Mapping[str, Any], source: Size, out
     return geometry
 
 
-def _check_recorded(geometry: Geometry, declared: Mapping[str, Any]) -> None:
+def _check_recorded(geometry: Geometry, declared: Mapping[str, object]) -> None:
     expected: dict[str, tuple[float, ...]] = {}
     if geometry.type in _SOURCE_CROP_TYPES:
         expected = {"resize": geometry.resize, "crop": geometry.source_box}
@@ -174,7 +179,7 @@ def _check_recorded(geometry: Geometry, declared: Mapping[str, Any]) -> None:
             raise _invalid(f"it records {name} {recorded}, and {geometry.type} gives {list(value)}")
 
 
-def _recorded(declared: Mapping[str, Any], name: str) -> object:
+def _recorded(declared: Mapping[str, object], name: str) -> object:
     evidence = declared.get("evidence")
     places = [(declared, name), (declared.get("layout"), name), (evidence, name)]
     places.append((evidence, _EVIDENCE_ALIASES.get(name, name)))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,6 +25,56 @@ PER_MODEL_TYPES = (
 )
 
 
+class DeclaredGeometry(TypedDict, total=False):
+    """Upstream's `conditioning_geometry`, or a model's declaration, whose sizes may be left out.
+
+    It travels as written, because evidence is keyed by it. `parse_geometry` checks it, video by video.
+    """
+
+    type: str
+    source_size: list[int]
+    output_size: list[int]
+    resize: list[int]
+    crop: list[int]
+    exif_orientation: int | None
+    layout: dict[str, object]
+    evidence: object
+
+
+class GeometryRecord(TypedDict):
+    """Take `source_box` of the source, stretch it to `resize`, and keep `crop`."""
+
+    type: str
+    source_size: list[int]
+    source_box: list[float]
+    resize: list[int]
+    crop: list[int]
+    output_size: list[int]
+
+
+class MatchRecord(TypedDict):
+    method: str
+    correlation: NotRequired[float]
+    minimum_correlation: NotRequired[float]
+    detail_correlation: NotRequired[float]
+    measured_at: NotRequired[GeometryRecord]
+    """Where the image was found, if that is not quite where it was declared."""
+
+
+class AlignmentRecord(GeometryRecord):
+    """How a case's masks were carried onto a video's first frame."""
+
+    origin: str
+    """declared, estimated or first_frame."""
+    frame_size: list[int]
+    verified: bool
+    evidence: MatchRecord
+    dropped_instances: list[str]
+    declared_evidence: NotRequired[object]
+    input_view: NotRequired[str]
+    """upright or stored, for an image with an EXIF orientation."""
+
+
 @dataclass(frozen=True)
 class MaskSource:
     files: "tuple[Path | NDArray[np.bool_], ...]"
@@ -38,7 +88,7 @@ class MaskSource:
     declared_count: int | None = None
     """The manifest's `mask_count`."""
     has_mask: bool | None = None
-    geometry: dict[str, Any] | None = None
-    """Upstream's `conditioning_geometry`, or a model's declaration without sizes. None: estimate it."""
+    geometry: DeclaredGeometry | None = None
+    """None: estimate it."""
     verify: bool = True
     """Whether to check declared geometry against the first frame. Estimated geometry always is."""

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ from metric_impl.inputs.conditioning import InputImage, read_input
 from metric_impl.inputs.geometry import Geometry, Size, named_geometry, parse_geometry, size_of
 from metric_impl.inputs.images import read_mask, turn_as_stored, turn_upright
 from metric_impl.inputs.mask_meta import check_listing
-from metric_impl.inputs.mask_source import MaskSource
+from metric_impl.inputs.mask_source import AlignmentRecord, MaskSource
 from metric_impl.inputs.video import Video
 
 # As a share of the frame's long side: how far a declared geometry may be from what the frame shows.
@@ -25,8 +24,7 @@ _MAX_DECLARATION_ERROR = 0.02
 class Prompts:
     masks: list[NDArray[np.bool_]]
     """One (H, W) array for each instance that is in the frame."""
-    alignment: dict[str, Any]
-    """JSON: the geometry used, where it came from, and its evidence."""
+    alignment: AlignmentRecord
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,8 @@ def load_prompts(source: MaskSource, video: Video) -> Prompts:
     if union.all():
         message = "The masks cover the whole frame, so there is no background to compare with."
         raise NotApplicable("conditioning_crop_has_no_background", message)
-    record: dict[str, Any] = alignment.geometry.to_json() | {
+    record: AlignmentRecord = {
+        **alignment.geometry.to_json(),
         "origin": alignment.origin,
         "frame_size": list(frame_size),
         "verified": alignment.match is not None,
