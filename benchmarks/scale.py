@@ -230,9 +230,7 @@ def main():
     timed("recalibrate everything", root, "run")
     grown, rows = size(*scores) - before, arguments.models * arguments.cases * len(load_protocol().metrics)
     print(f"That revision added {grown / rows:.1f} bytes a row.")
-    print(
-        f"Scores take {size(*scores) / 1e6:.0f} MB, and evidence {size(root / 'store/evidence') / 1e6:.0f} MB."
-    )
+    print(f"Scores: {size(*scores) / 1e6:.0f} MB. Evidence: {size(root / 'store/evidence') / 1e6:.0f} MB.")
     apart(add_model, root, name := f"new{time.time():.0f}")
     timed("run with one new model", root, "run")
     timed("publish without it", root, "retire", name)

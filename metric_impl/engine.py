@@ -5,14 +5,16 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from metric_impl import __version__
 from metric_impl.devices import BREAKS_CUDA, is_out_of_memory, release_gpu_cache, resolve_device
 from metric_impl.errors import CannotRun, DeviceLost, Failed, Unscored
-from metric_impl.evidence import Evidence, Outcome
+from metric_impl.evidence import Evidence, Facts, Outcome
 from metric_impl.files import as_json
+from metric_impl.inputs.flags import watch
 from metric_impl.inputs.video import open_video
 from metric_impl.job import Job
 from metric_impl.loading import load_network
@@ -44,6 +46,7 @@ def run_job(job: Job, device: str = "auto") -> dict[str, Outcome]:
         video = open_video(job.video) if isinstance(job.video, Path) else job.video
     except Exception as error:  # As in _attempt.
         return dict.fromkeys(job.stages, classify(error))
+    video, flags = watch(video)
     # What a stage does not declare is not in its key, so it must not see it.
     reads = frozenset().union(*map(registry.reads, job.stages))
     clip = Clip(
@@ -63,11 +66,15 @@ def run_job(job: Job, device: str = "auto") -> dict[str, Outcome]:
         return [used[owner] for owner in registry.work(short) if hasattr(used.get(owner), "batch_divisor")]
 
     outcomes = halving_batches(lambda: _attempt(registry.passes[name], clip), starved)
-    for stage, outcome in outcomes.items():
-        if isinstance(outcome, Evidence):
-            ran_on = str(getattr(used.get(registry.stages[stage].work), "device", "cpu")).partition(":")[0]
-            outcome.facts.update(video=video.format, device=ran_on, seconds=time.perf_counter() - started)
-            outcome.facts.update(versions=_versions())
+    measured = {stage: outcome for stage, outcome in outcomes.items() if isinstance(outcome, Evidence)}
+    shared = Facts(video=video.format, versions=_versions())
+    if any(metric.stage in measured for metric in registry.metrics.values()):
+        # Damage beyond the frames that a pass reads does not touch its result.
+        with suppress(Unscored, MemoryError):
+            shared["flags"] = flags()
+    for stage, evidence in measured.items():
+        ran_on = str(getattr(used.get(registry.stages[stage].work), "device", "cpu")).partition(":")[0]
+        evidence.facts.update(shared, device=ran_on, seconds=time.perf_counter() - started)
     return outcomes
 
 

@@ -17,6 +17,11 @@ class Status(StrEnum):
     MISSING = "missing"
 
 
+def printable(text: str) -> str:
+    r"""With \xNN for each byte of a file's name that is not UTF-8."""
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 class Unscored(Exception):
     """One video gets no score. `reason` is a stable code; `message` says what to do.
 
@@ -28,7 +33,7 @@ class Unscored(Exception):
     def __init__(self, reason: str, message: str, transient: bool = False) -> None:
         super().__init__(reason, message, transient)
         self.reason = reason
-        self.message = message
+        self.message = printable(message)
         self.transient = transient
 
     def __str__(self) -> str:

@@ -126,3 +126,13 @@ def test_many_clips_come_back_in_order_although_the_caller_reuses_its_buffer(tmp
 def test_wrong_types_raise_cannot_run(arguments, message):
     with pytest.raises(CannotRun, match=message):
         score_video(**{"video": FRAMES, **MAGNITUDE, **arguments})
+
+
+def test_flags_mark_a_score_and_leave_its_number_alone():
+    def magnitude(frames):
+        return score_video(frames, **MAGNITUDE)["motion_magnitude"]
+
+    assert magnitude(FRAMES).flags == []
+    assert magnitude(np.concatenate([0 * FRAMES, FRAMES])).flags == ["blank_frames"]
+    frozen = magnitude(FRAMES[[0, 0, 0]])
+    assert (frozen.flags, frozen.raw) == (["frozen"], 0)

@@ -8,6 +8,7 @@ from metric_impl.passes.base import Input
 from metric_impl.recipe import Recipe
 from worldatlas_assets.catalog import Catalog, Entry, Partition
 from worldatlas_assets.catalog.manifest import TRACKS_ONLY
+from worldatlas_assets.catalog.masks import NO_MASKS
 
 NO_INPUT_IMAGE = NotApplicable("no_input_image", f"Under the policy {TRACKS_ONLY}, only trajan applies.")
 MISSING_INPUT = Failed(
@@ -41,7 +42,7 @@ class Keys:
         """Changes when anything changes that a stage's metrics read, in any case of the partition."""
         if (partition, stage) not in self._digests:
             lines = "".join(
-                f"{e.case.sample_id}\0{e.case.fps}\0{self._inputs(e, stage)}"
+                f"{e.case.sample_id}\0{e.case.fps}\0{_as_stored(self._inputs(e, stage))}"
                 + ("\n" if e.seed is None else f"\0{e.seed}\n")
                 for e in self._catalog.entries(partition)
             )
@@ -72,3 +73,10 @@ class Keys:
         if Input.SAMPLE_ID in reads:
             parts.append(case.sample_id)
         return f"{entry.video.content}:{':'.join(parts)}"
+
+
+def _as_stored(inputs: str | Unscored) -> str:
+    """Stored digests hold an obstacle's words, so rewording one must not make its cells stale."""
+    return (
+        "The case has no masks. Give it a mask_path in the manifest." if inputs is NO_MASKS else str(inputs)
+    )

@@ -33,6 +33,7 @@ CREATE TABLE metrics (  -- One row per revision and metric.
     title VARCHAR,  -- Its name in running text.
     unit VARCHAR,  -- Of its raw values.
     summary VARCHAR,  -- What it measures, and what it does not.
+    aliases VARCHAR[],  -- Other names that commands accept for it.
     stage VARCHAR,  -- The stage whose evidence it reads.
     in_pixels_per_frame BOOLEAN,  -- True if its values depend on a video's resolution and frame rate.
     definition VARCHAR,  -- Upstream's name for its procedure.
@@ -97,9 +98,9 @@ FROM history_rows JOIN history_cells USING (part);
 CREATE VIEW scores AS  -- One row per model, case, seed and metric under the current revision. Stale cells have no rows.
 SELECT * EXCLUDE (revision) FROM score_history WHERE revision = (SELECT revision FROM protocols WHERE is_current);
 
-CREATE VIEW frame_values AS  -- One row per value along a clip, for the scores of the current revision.
+CREATE VIEW frame_value_history AS  -- The rows of frame_values, for every revision.
 SELECT
-    model, suite, sample_id, seed, metric,
+    revision, model, suite, sample_id, seed, metric,
     series,  -- Which of the metric's lists it is, such as pair_medians.
     round(position)::INTEGER AS frame,  -- The frame, from 0, at which its pair or window starts.
     position / fps AS seconds,  -- When that frame is shown; NULL if the video has no frame rate.
@@ -107,13 +108,16 @@ SELECT
 FROM (
     SELECT *, unnest(numbers) AS value, unnest(coalesce(starts, range(len(numbers)))) / stretch AS position
     FROM (
-        SELECT model, suite, sample_id, seed, metric, series, fps,
+        SELECT revision, model, suite, sample_id, seed, metric, series, fps,
             try_cast(details -> series AS DOUBLE[]) AS numbers,
             try_cast(details -> series_frames AS DOUBLE[]) AS starts,
             coalesce(try_cast(details -> 'stretch_factor' AS DOUBLE), 1) AS stretch
         FROM history_rows JOIN history_cells USING (part)
         JOIN (SELECT revision, metric, unnest(series) AS series, series_frames FROM metrics) USING (revision, metric)
-        WHERE status = 'scored' AND revision = (SELECT revision FROM protocols WHERE is_current)));
+        WHERE status = 'scored'));
+
+CREATE VIEW frame_values AS  -- One row per value along a clip, for the scores of the current revision.
+SELECT * EXCLUDE (revision) FROM frame_value_history WHERE revision = (SELECT revision FROM protocols WHERE is_current);
 
 CREATE TABLE stored_revisions (  -- Storage: each revision as the store holds it, so that either can restore the other.
     revision VARCHAR,  -- See protocols.

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from metric_impl.recipe import Recipe, WeightIdentity
+from metric_impl.weights.checkpoints import failed_check
 from worldatlas_assets.store.records import StoredRecord
 from worldatlas_assets.workspace.settings import Workspace
 
@@ -23,6 +24,7 @@ def current_recipe(workspace: Workspace) -> Recipe:
     for name, identity in local.items():
         # Another machine may have seen this very file come from its publisher.
         vouched = known.checkpoints.get(name) == (identity.sha256, True)
+        vouched = vouched and not failed_check(name, identity.sha256)
         weights[name] = identity._replace(published=identity.published or vouched)
     return Recipe(workspace.protocol, weights)
 

@@ -31,6 +31,7 @@ class RevisionMetric(BaseModel):
     title: str
     unit: str = ""
     summary: str = ""
+    aliases: tuple[str, ...] = ()
     stage: str | None = None
     in_pixels_per_frame: bool = False
     series: tuple[str, ...] = ()
