@@ -9,6 +9,8 @@ from metric_impl.calibration import Calibration
 from metric_impl.metrics.base import Metric
 from metric_impl.registry import load_registry
 from worldatlas_assets.results.building import publishing
+from worldatlas_assets.results.database import read_results
+from worldatlas_assets.results.rankings import Scope, load_grid, standings
 from worldatlas_assets.store import rows
 from worldatlas_assets.store.parts import PartStore
 from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric, RevisionVideos
@@ -70,6 +72,15 @@ def build(folder, *revisions, cases=(), videos=(), pairs=(), synthetic=False):
             stored.pairs = list(map(stored_pair, [*own["pairs"], *(pairs if last else ())]))
             store.save(stored)
     return folder
+
+
+def grid_of(folder, scores, **options):
+    with read_results(build(folder, revision(scores, **options))) as connection:
+        return load_grid(connection, "preview-1", SUITE)
+
+
+def board(grid, metric, **scope):
+    return {row.model: row for row in standings(grid, Scope(**scope)) if row.metric == metric}
 
 
 class Everything:

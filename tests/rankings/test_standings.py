@@ -1,21 +1,11 @@
 import numpy as np
 import pytest
 
-from tests.rankings.databases import STALE, SUITE, build, revision
-from worldatlas_assets.results.database import read_results
-from worldatlas_assets.results.rankings import Scope, head_to_head, load_grid, standings
+from tests.rankings.databases import STALE, board, grid_of
+from worldatlas_assets.results.rankings import head_to_head
 
 ACCURACY, MAGNITUDE, TRAJAN = "motion_accuracy", "motion_magnitude", "trajan"
 CV = "physical_fps_intra_video_cv"
-
-
-def grid_of(folder, scores, **tables):
-    with read_results(build(folder, revision(scores), **tables)) as connection:
-        return load_grid(connection, "preview-1", SUITE)
-
-
-def board(grid, metric, **scope):
-    return {row.model: row for row in standings(grid, Scope(**scope)) if row.metric == metric}
 
 
 def test_overall_is_the_mean_of_the_dimensions(tmp_path):

@@ -17,7 +17,7 @@ FORMATS = ("upstream", "parquet", "csv")
 MARKER = "worldatlas_export.json"
 TABLES = {
     "scores": """SELECT * EXCLUDE (revision) FROM score_history WHERE revision = ?
-                 ORDER BY model, suite, metric, sample_id""",
+                 ORDER BY model, suite, metric, sample_id, seed""",
     "leaderboard": "FROM leaderboard_history WHERE revision = ? ORDER BY suite, level, metric, rank, model",
 }
 
@@ -32,8 +32,9 @@ def export_revision(
     [about] = (
         connection.sql("FROM protocols WHERE revision = ?", params=[revision]).to_arrow_table().to_pylist()
     )
-    provenance = {"format": 1, **{key: about[key] for key in ("revision", "official", "unofficial_because")}}
-    provenance |= {key: json.loads(about[key]) for key in ("parameters", "weights")}
+    provenance = {"format": 1}
+    provenance |= {key: about[key] for key in ("revision", "official", "unofficial_because", "sample")}
+    provenance |= {key: json.loads(about[key]) for key in ("parameters", "weights", "versions")}
     write_json(folder / MARKER, provenance, indent=1)
     for name, query in TABLES.items():
         if "parquet" in formats:

@@ -1,0 +1,158 @@
+"""Replacing any of a model's videos with nothing, a still or something unscorable never raises its rank."""
+
+import copy
+import math
+
+import duckdb
+import numpy as np
+import pytest
+
+from tests.rankings.databases import SUITE, grid_of, outcome
+from worldatlas_assets.results import schema, tables
+from worldatlas_assets.results.rankings import Scope, load_grid, standings
+from worldatlas_assets.results.rankings.coverage import cell_coverage
+
+ACCURACY, MAGNITUDE, CV = "motion_accuracy", "motion_magnitude", "physical_fps_intra_video_cv"
+DIMENSIONS = {ACCURACY: "action_control", MAGNITUDE: "physics", CV: "physics"}
+DELETED, NO_WEIGHTS = "masks_manually_deleted", "weights_unavailable"
+SCOPES = [Scope(), Scope(common=True), Scope(style="0"), Scope(common=True, style="1")]
+CASES = 48
+
+
+@pytest.fixture(scope="module")
+def connection():
+    """Our own tables and views. Filling them directly is many times quicker than publishing."""
+    with duckdb.connect() as opened:
+        schema.create(opened, tables.SQL)
+        opened.execute("INSERT INTO protocols (revision, protocol) VALUES ('r', 'p')")
+        opened.execute("INSERT INTO stored_revisions (revision, cases) VALUES ('r', 'c')")
+        line = {"mean": 0.0, "std": 1.0, "anchors": [0.0, 1.0], "scores": [0.0, 1.0]}
+        shared = {"revision": "r", "in_overall": True, "calibration": line}
+        rows = (shared | {"metric": m, "title": m, "dimension": DIMENSIONS[m]} for m in DIMENSIONS)
+        schema.insert(opened, "metrics", rows)
+        cell = {"revision": "r", "suite": SUITE}
+        cells = [cell | {"model": model, "metric": metric} for model in "abcd" for metric in DIMENSIONS]
+        schema.insert(
+            opened, "cells", (c | {"cases": CASES, "stale": False, "reference": False} for c in cells)
+        )
+        line = {"mean": 0, "std": 1, "anchor_0": 0, "anchor_1": 1, "score_0": 0, "score_1": 1}
+        schema.insert(opened, "history_cells", (c | line | {"part": c["model"] + c["metric"]} for c in cells))
+        yield opened
+
+
+def ranks_of_a(connection, videos, seeds):
+    """`videos` is {(model, case, seed): {metric: outcome}}."""
+    connection.execute("DELETE FROM history_rows; DELETE FROM case_rows")
+    cases = [{"sample_id": f"{n:02}", "style": str(n % 2), "seeds": seeds} for n in range(CASES)]
+    schema.insert(connection, "case_rows", (case | {"part": "c", "suite": SUITE} for case in cases))
+    rows = (
+        {"part": model + metric, "sample_id": f"{case:02}", "seed": str(seed), "raw": None, "reason": None}
+        | outcome(value)
+        for (model, case, seed), values in videos.items()
+        for metric, value in values.items()
+    )
+    schema.insert(connection, "history_rows", rows)
+    grid = load_grid(connection, "r", SUITE)
+    return {
+        (scope, row.metric): row.rank or math.inf
+        for scope in SCOPES
+        for row in standings(grid, scope)
+        if row.model == "a"
+    }
+
+
+def close_race(rng, seeds):
+    """Close models with a few disasters and gaps: where withholding would pay best."""
+    deleted, length = (
+        rng.choice(CASES, rng.integers(4)),
+        rng.choice(["long", "short", "one long", "no weights"]),
+    )
+    videos = {}
+    for key in ((model, case, seed) for model in "abcd" for case in range(CASES) for seed in range(seeds)):
+        values = {m: float(rng.choice([0, rng.normal(0.8, 0.02)], p=[0.03, 0.97])) for m in DIMENSIONS}
+        if length != "long" and (length, key) != ("one long", ("a", 0, 0)):
+            values[CV] = NO_WEIGHTS if length == "no weights" else "single_window"
+        if rng.random() < 0.015:
+            values = dict.fromkeys(values, str(rng.choice(["missing", "failed", "image_prediction"])))
+        if key[1] in deleted and values[ACCURACY] != "missing":
+            values[ACCURACY] = DELETED
+        videos[key] = values
+    return videos
+
+
+def withhold(videos, key, how):
+    if how == "no row":
+        del videos[key]
+        return
+    for metric, value in videos[key].items():
+        # The pipeline finds these two before it opens a video.
+        if how == "missing" or value not in (DELETED, NO_WEIGHTS):
+            cropped = {"status": "not_applicable", "reason": "conditioning_crop_has_no_foreground"}
+            videos[key][metric] = how if how != "crop" else cropped if metric == ACCURACY else value
+
+
+@pytest.mark.parametrize("how", ["no row", "missing", "failed", "image_prediction", "crop"])
+def test_withholding_never_raises_a_rank(connection, how):
+    rng, ranked, fell = np.random.default_rng(len(how)), 0, 0
+    for trial in range(6):
+        seeds = 1 + trial % 2
+        videos = close_race(rng, seeds)
+        before = ranks_of_a(connection, videos, seeds)
+        own = [key for key in videos if key[0] == "a"]
+        by_merit = sorted(own, key=lambda key: sum(v for v in videos[key].values() if isinstance(v, float)))
+        zeros = [key for key in own if videos[key][ACCURACY] == 0]
+        deleted = [key for key in own if videos[key][ACCURACY] == DELETED]
+        for chosen in (zeros[:2], by_merit[: rng.integers(1, 12)], [own[0], *deleted[1:]]):
+            withheld = copy.deepcopy(videos)
+            for key in dict.fromkeys(chosen):
+                withhold(withheld, key, how)
+            after = ranks_of_a(connection, withheld, seeds)
+            assert [board for board in before if after[board] < before[board]] == []
+            ranked += sum(1 < before[board] <= after[board] < math.inf for board in before)
+            fell += after != before
+    assert ranked > 50
+    assert fell
+
+
+def overall(grid, **scope):
+    return {row.model: row for row in standings(grid, Scope(**scope)) if row.metric == "overall"}
+
+
+@pytest.mark.parametrize("common", [False, True])
+def test_one_video_and_four_stills_are_not_first(tmp_path, common):
+    scores = {"honest": [0.1, 0.2, 0.3, 0.4, 0.5], "stills": ["image_prediction"] * 4 + [0.6]}
+    rows = overall(grid_of(tmp_path, {m: {MAGNITUDE: values} for m, values in scores.items()}), common=common)
+    assert (rows["honest"].rank, rows["stills"].rank) == (1, 2 if common else None)
+    assert (rows["stills"].mean, rows["stills"].coverage, rows["stills"].not_applicable) == (0.6, 0.2, 4)
+
+
+def test_only_what_is_true_for_every_model_is_free(tmp_path):
+    scores = {
+        "a": [0.5, DELETED, 0.5, 0.5],
+        "claims more": [0.9, DELETED, DELETED, NO_WEIGHTS],
+        "lacks that case": [0.5, "missing", 0.5, 0.5],
+    }
+    rows = overall(grid_of(tmp_path, {model: {ACCURACY: values} for model, values in scores.items()}))
+    assert [rows[model].coverage for model in scores] == pytest.approx([1, 1 / 3, 3 / 4])
+    assert (rows["claims more"].cases_excused, rows["claims more"].cases_not_applicable) == (1, 2)
+
+
+def test_one_long_clip_does_not_unrank_everybody(tmp_path):
+    short = {MAGNITUDE: [0.5] * 40, CV: ["single_window"] * 40}
+    rows = overall(grid_of(tmp_path, {"a": short, "b": short | {CV: [0.9] + ["single_window"] * 39}}))
+    assert [(row.rank, row.mean, row.left_out) for row in rows.values()] == [(1, 0.5, CV)] * 2
+
+
+@pytest.mark.parametrize(
+    ("values", "seeds", "share", "lowering"),
+    [
+        ([0.5, DELETED, "image_prediction", "failed"], 1, 1 / 3, 2),
+        ([0.5, 0.5], 2, 0.5, 0),
+        ([NO_WEIGHTS, NO_WEIGHTS], 1, None, 0),
+        ([], 1, None, 0),
+    ],
+)
+def test_a_single_cell_has_the_same_coverage(values, seeds, share, lowering):
+    rows = [{"sample_id": str(n), "reason": None} | outcome(value) for n, value in enumerate(values)]
+    found, offenders = cell_coverage(rows, {row["sample_id"]: seeds for row in rows})
+    assert (found, len(offenders)) == (pytest.approx(share), lowering)
