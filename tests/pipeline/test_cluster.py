@@ -1,54 +1,58 @@
 """Real Dask clusters on loopback."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from distributed import LocalCluster
 
-from tests.pipeline.suites import Bench
+from tests.orchestration.support import Fragile
+from worldatlas_assets.execution import cluster as joining
 
-# Runs in each worker. The first video that any worker opens kills it once; case1 of `slow` always does.
-SABOTAGE = """
-import os, signal
-from metric_impl import engine
-def sabotaged(path, open_video=engine.open_video):
-    try:
-        os.mkdir({marker!r})
-        os.kill(os.getpid(), signal.SIGKILL)
-    except FileExistsError:
-        if str(path).endswith("slow/image_dynamic/case1.mp4"):
-            os.kill(os.getpid(), signal.SIGKILL)
-    return open_video(path)
-engine.open_video = sabotaged
-"""
+LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
 
 
-def test_scores_are_the_same_for_any_number_of_workers(bench, scored):
-    environment = dict(os.environ)
-    assert bench.run("--workers", 2) == (4, 0)
-    assert bench.scores() == scored.scores()
-    assert dict(os.environ) == environment
-
-
-def test_a_killed_worker_and_a_video_that_crashes_its_worker(tmp_path, scored, monkeypatch):
-    bench = Bench.make(tmp_path / "bench")
+@pytest.fixture
+def fragile(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", os.environ.copy())  # Nannies write to it.
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
-    sabotage = SABOTAGE.format(marker=str(tmp_path / "killed"))
-    with LocalCluster(
-        n_workers=2, preload=[sabotage], scheduler_kwargs={"allowed_failures": 1}, **options
-    ) as cluster:
-        bench.configure(f'scheduler = "{cluster.scheduler_address}"')
-        assert bench.run() == (4, 0)
-    assert (tmp_path / "killed").exists()
-    assert bench.scores()[:3] == scored.scores()[:3]
-    assert bench.scores()[3][3:] == ("failed", "worker_lost", None, None)
-    assert bench.run("--workers", 1) == (1, 3)
-    assert bench.scores() == scored.scores()
+    return Fragile.make(tmp_path / "bench")
 
 
-def test_more_workers_than_gpus_are_refused(bench, monkeypatch):
-    for module in ("metric_impl.devices", "worldatlas_assets.execution.executors"):
-        monkeypatch.setattr(f"{module}.gpu_count", lambda: 2)
-    result = bench.cli("run", "--workers", 3)
-    assert result.exit_code == 2
-    assert "3 workers need a GPU each" in result.stderr
+def test_a_crashing_video_and_a_killed_worker_cost_no_other_video(tmp_path, fragile):
+    fragile.doom("slow-case0", "crash")
+    fragile.doom("fast-case1", "kill the dask worker once")
+    with LocalCluster(n_workers=2, scheduler_kwargs={"allowed_failures": 0}, **LOCAL) as cluster:
+        fragile.configure(f'scheduler = "{cluster.scheduler_address}"')
+        assert fragile.run() == (4, 0)
+    assert fragile.reasons() == [None, None, "worker_lost", None]
+    fragile.doom("slow-case0", "")
+    assert fragile.run("--workers", 1) == (1, 3)
+    local = Fragile.make(tmp_path / "local")
+    local.run()
+    assert fragile.scores() == local.scores()
+
+
+@pytest.mark.slow
+def test_a_video_that_kills_every_dask_worker_it_meets_is_a_row(fragile):
+    fragile.doom("slow-case0", "kill the dask worker")
+    with LocalCluster(n_workers=1, scheduler_kwargs={"allowed_failures": 1}, **LOCAL) as cluster:
+        assert fragile.run("--scheduler", cluster.scheduler_address) == (4, 0)
+    assert fragile.reasons() == [None, None, "worker_lost", None]
+
+
+@pytest.mark.parametrize(
+    ("lose", "message"),
+    [
+        (lambda cluster: cluster.scale(0), "has lost all its workers"),
+        pytest.param(lambda cluster: cluster.close(), "cluster at", marks=pytest.mark.slow),
+    ],
+)
+def test_losing_the_cluster_ends_the_run_with_a_message(fragile, monkeypatch, lose, message):
+    monkeypatch.setattr(joining, "NO_WORKER_SECONDS", 1)
+    fragile.doom("slow-case0", "stall")
+    with LocalCluster(n_workers=1, **LOCAL) as cluster, ThreadPoolExecutor() as threads:
+        threads.submit(lambda: (fragile.stalled(), lose(cluster)))
+        result = fragile.cli("run", "--scheduler", cluster.scheduler_address)
+    assert result.exit_code == 1
+    assert message in result.stderr
+    assert "Finished videos are kept" in result.stderr

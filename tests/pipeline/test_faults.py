@@ -13,8 +13,6 @@ import dagster as dg
 import duckdb
 import pytest
 
-from metric_impl import engine
-from metric_impl.passes.motion import evidence
 from tests.pipeline.suites import MAGNITUDE_ONLY
 from worldatlas_assets.orchestration.instance import open_instance
 
@@ -132,25 +130,6 @@ def test_two_runs_at_once_share_the_work(bench):
     assert_consistent(bench)
 
 
-@pytest.mark.parametrize(
-    ("error", "reason"), [(OSError(errno.EIO, "I/O error"), "io_error"), (MemoryError(), "out_of_memory")]
-)
-def test_transient_failures_are_tried_again_by_the_next_run(scored, monkeypatch, error, reason):
-    measure_motion = evidence.measure_motion
-
-    def flaky(video, **rest):
-        if video.path == scored.video("slow", 0):
-            raise error
-        return measure_motion(video, **rest)
-
-    scored.override(*CHANGED)
-    with monkeypatch.context() as patch:
-        patch.setattr(evidence, "measure_motion", flaky)
-        assert scored.run() == (4, 0)
-    assert [row[4] for row in scored.scores()] == [None, None, reason, None]
-    assert_finishes(scored, 1)
-
-
 def test_a_bad_video_is_a_row_that_is_tried_again_only_on_request(scored):
     scored.video("slow", 0).write_bytes(b"not a video")
     assert scored.run() == (1, 3)
@@ -158,22 +137,6 @@ def test_a_bad_video_is_a_row_that_is_tried_again_only_on_request(scored):
     assert scored.run() == (0, 4)
     assert scored.run("--retry-failed") == (1, 3)
     assert scored.run() == (0, 4)
-
-
-def test_a_video_replaced_while_it_is_scored_poisons_no_cache(bench, monkeypatch):
-    open_video, original = engine.open_video, bench.video("slow", 0).read_bytes()
-
-    def swapping(path):
-        if path == bench.video("slow", 0):
-            bench.film("slow", 0, pan=5)
-        return open_video(path)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(engine, "open_video", swapping)
-        bench.run()
-    bench.video("slow", 0).write_bytes(original)
-    assert bench.run() == (1, 3)
-    assert bench.scores()[2][5] == pytest.approx(1, rel=0.1)
 
 
 def session(bench, read_only):

@@ -1,4 +1,6 @@
-from worldatlas_assets.cli.common import PortOption, WorkspaceOption, free_port, notes, workspace_root
+from contextlib import suppress
+
+from worldatlas_assets.cli.common import PortOption, WorkspaceOption, free_port, notes, plain, workspace_root
 
 
 def ui(workspace: WorkspaceOption = None, port: PortOption = None) -> None:
@@ -6,5 +8,10 @@ def ui(workspace: WorkspaceOption = None, port: PortOption = None) -> None:
     root, port = workspace_root(workspace), free_port(port, 3000)
     from worldatlas_assets.orchestration.servers import serve
 
-    notes.print(f"Starting Dagster at http://127.0.0.1:{port}/asset-groups (Ctrl-C stops it).")
-    serve(root, port)
+    def say(line: str) -> None:
+        # Under nohup the terminal may be gone.
+        with suppress(OSError):
+            notes.print(plain(line))
+
+    say(f"Starting Dagster at http://127.0.0.1:{port}. Ctrl-C stops it, and the next start resumes its runs.")
+    serve(root, port, say)

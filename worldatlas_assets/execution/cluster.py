@@ -1,64 +1,31 @@
-"""Per-video fan-out on Dask. Workers keep their networks loaded and send evidence back."""
+"""Per-video fan-out on a Dask cluster. Workers keep their networks loaded and send evidence back."""
 
-import itertools
 import logging
-import os
 import socket
-import threading
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from typing import Any
+from functools import cache
 
-from dask.system import CPU_COUNT
-from distributed import Client, KilledWorker, Nanny, Scheduler, SpecCluster, as_completed
-from distributed.client import FutureCancelledError
+from distributed import Client, KilledWorker
 
-from metric_impl.errors import CannotRun, Failed
-from metric_impl.evidence import Outcome
-from metric_impl.host import tune_process
-from metric_impl.job import Job
-from worldatlas_assets.execution.interface import Results
+from metric_impl.devices import resolve_device
+from metric_impl.errors import CannotRun
+from worldatlas_assets.execution.interface import Executor, Outcomes, Task
+from worldatlas_assets.execution.worker import Worker, worker_lost
 
-WORKER_WAIT_SECONDS = 600
-# Networks and their buffers are shared within a process, whatever its number of Dask threads.
-_one_job_at_a_time = threading.Lock()
+FIRST_WORKER_SECONDS = 600
+NO_WORKER_SECONDS = 60
+KEPT = "Finished videos are kept: run again once it is back."
+
+_worker = Worker()
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def start(devices: list[str]) -> Iterator[Client]:
-    """One worker a device, reachable from this machine only."""
-    threads = str(max(1, CPU_COUNT // len(devices)))
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    local = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-
-    def worker(device: str) -> dict[str, Any]:
-        environment = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), threads)
-        if index := device.partition(":")[2]:
-            environment["CUDA_VISIBLE_DEVICES"] = visible.split(",")[int(index)] if visible else index
-        options = {"nthreads": 1, "memory_limit": 0, "env": environment, "silence_logs": logging.CRITICAL}
-        return {"cls": Nanny, "options": {**local, **options}}
-
-    environment = dict(os.environ)
-    try:
-        with (
-            SpecCluster(
-                scheduler={"cls": Scheduler, "options": {**local, "port": 0}},
-                workers={index: worker(device) for index, device in enumerate(devices)},
-                silence_logs=logging.CRITICAL,
-            ) as cluster,
-            Client(cluster, set_as_default=False) as client,
-        ):
-            yield client
-    finally:
-        # Nannies write their workers' variables into this process's environment.
-        os.environ.clear()
-        os.environ.update(environment)
-
-
-@contextmanager
-def join(address: str) -> Iterator[Client]:
+def join(address: str, device: str) -> Iterator["Cluster"]:
     try:
         client = Client(address, set_as_default=False, timeout=10)
     except (OSError, ValueError) as error:
@@ -67,60 +34,84 @@ def join(address: str) -> Iterator[Client]:
         if not client.nthreads():
             log.warning("The cluster at %s has no workers yet. Waiting for one.", address)
         try:
-            client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+            client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
         except TimeoutError as error:
             raise CannotRun(f"No worker joined the cluster at {address}.") from error
-        yield client
+        yield Cluster(client, address, device)
 
 
-def fan_out(client: Client, device: str, jobs: Iterable[tuple[Any, Job]]) -> Results:
-    waiting = iter(jobs)
-    running: dict[Any, tuple[Any, Job]] = {}
-    finished = as_completed(loop=client.loop)
-    suspects = []
+class Cluster(Executor):
+    def __init__(self, client: Client, address: str, device: str) -> None:
+        super().__init__(f"the cluster at {address}")
+        self._client, self._address, self._device = client, address, device
+        self._pool = client.get_executor(pure=False)
+        self._suspects: list[Task] = []
+        self._alone: Task | None = None
+        self._size, self._staffed_at = len(client.nthreads()), time.monotonic()
 
-    def top_up() -> None:
-        # One job ahead per worker keeps it busy, without holding every job's masks in memory.
-        room = 2 * max(1, len(client.nthreads())) - len(running)
-        for tag, job in itertools.islice(waiting, max(0, room)):
-            future = client.submit(_work, job, device, pure=False)
-            running[future] = (tag, job)
-            finished.add(future)
+    @property
+    def size(self) -> int:
+        return max(1, self._size)
 
+    def has_room(self) -> bool:
+        return not (self._suspects or self._alone) and super().has_room()
+
+    def submit(self, task: Task) -> None:
+        with self._connected():
+            self.running[self._pool.submit(_work, task, self._device)] = task
+
+    def finished(self, seconds: float) -> tuple[Task, Outcomes] | None:
+        # Dask also blames a task that merely waited on the dying workers, so each is tried alone.
+        if self._suspects and not self.running:
+            self._alone = self._suspects.pop()
+            self.submit(self._alone)
+        done = self._first_done(seconds)
+        self._count_workers()
+        if done is None:
+            return None
+        task, was_alone, self._alone = self.running.pop(done), self._alone is not None, None
+        try:
+            with self._connected():
+                answer = done.result()
+        except KilledWorker:
+            if not was_alone:
+                self._suspects.append(task)
+                return None
+            return task, dict.fromkeys(task.stages, worker_lost("The Dask worker died."))
+        if isinstance(answer, CannotRun):
+            raise answer
+        return task, answer
+
+    def _count_workers(self) -> None:
+        with self._connected():
+            self._size = len(self._client.nthreads())
+        if self._size:
+            self._staffed_at = time.monotonic()
+        elif time.monotonic() - self._staffed_at > NO_WORKER_SECONDS:
+            raise CannotRun(
+                f"The cluster at {self._address} has lost all its workers, and none came back within "
+                f"{NO_WORKER_SECONDS} s. {KEPT}"
+            )
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        lost = CannotRun(f"Lost the cluster at {self._address}. {KEPT}")
+        if self._client.status != "running":
+            raise lost
+        try:
+            yield
+        except (OSError, CancelledError) as error:
+            raise lost from error
+
+
+def _work(task: Task, device: str) -> Outcomes | CannotRun:
+    """Scores in a process of its own, so that a crash or a GPU's failure costs the cluster no worker."""
     try:
-        top_up()
-        for future in finished:
-            tag, job = running.pop(future)
-            try:
-                yield tag, _result(future)
-            except KilledWorker:
-                suspects.append((tag, job))
-            top_up()
-        # Dask also blames a job that merely waited on the dying workers, so each is tried alone.
-        for tag, job in suspects:
-            try:
-                yield tag, _result(client.submit(_work, job, device, pure=False))
-            except KilledWorker:
-                message = "Its worker died each time. Check the file, and the workers' memory and logs."
-                yield tag, dict.fromkeys(job.stages, Failed("worker_lost", message, transient=True))
-    except FutureCancelledError as error:
-        raise CannotRun("Lost the cluster. Finished videos are kept: run again once it is back.") from error
+        return _worker.run(task, _resolved(device))
+    except Exception as error:  # A traceback that Dask cannot pickle would leave the client waiting.
+        return CannotRun(f"On the worker {socket.gethostname()}: {error}")
 
 
-def _result(future: Any) -> dict[str, Outcome]:
-    outcomes: dict[str, Outcome] | CannotRun = future.result()
-    if isinstance(outcomes, CannotRun):
-        raise outcomes
-    return outcomes
-
-
-def _work(job: Job, device: str) -> dict[str, Outcome] | CannotRun:
-    """Returns its error: a traceback that Dask cannot pickle would leave the client waiting for ever."""
-    try:
-        tune_process()
-        from metric_impl.engine import run_job
-
-        with _one_job_at_a_time:
-            return run_job(job, device)
-    except Exception as error:
-        return CannotRun(f"A worker on {socket.gethostname()} cannot score: {error}")
+@cache
+def _resolved(device: str) -> str:
+    return _worker.call(resolve_device, device)

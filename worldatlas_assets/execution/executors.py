@@ -1,55 +1,99 @@
-"""Who runs the jobs: a plain loop, or a Dask cluster."""
+"""Who runs the jobs: worker processes on this machine, or a Dask cluster."""
 
+import os
 import socket
-from collections.abc import Iterable
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-from metric_impl.devices import gpu_count, resolve_device
+import psutil
+
+from metric_impl.devices import describe_device, gpu_count, resolve_device
 from metric_impl.errors import CannotRun, SettingsError
-from metric_impl.job import Job
-from worldatlas_assets.execution.interface import Executor, Results
+from worldatlas_assets.execution.interface import Executor, Outcomes, Task
+from worldatlas_assets.execution.worker import Worker
 from worldatlas_assets.workspace.locks import holding
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+# A CPU worker waits here for this process's next run, by the import path that it started with.
+_idle: dict[tuple[str, ...], Worker] = {}
+
+
+class LocalWorkers(Executor):
+    def __init__(self, workers: list[Worker], device: str) -> None:
+        first = workers[0].call(describe_device, device)
+        super().__init__(first if len(workers) == 1 else f"{len(workers)} workers, the first on {first}")
+        self._threads = {worker: ThreadPoolExecutor(2) for worker in workers}
+        self._given: dict[Worker, list[Future[Outcomes]]] = {worker: [] for worker in workers}
+        self._device = device
+
+    @property
+    def size(self) -> int:
+        return len(self._threads)
+
+    def submit(self, task: Task) -> None:
+        for futures in self._given.values():
+            futures[:] = [future for future in futures if not future.done()]
+        worker = min(self._given, key=lambda each: len(self._given[each]))
+        future = self._threads[worker].submit(worker.run, task, self._device)
+        self._given[worker].append(future)
+        self.running[future] = task
+
+    def close(self) -> None:
+        for worker, threads in self._threads.items():
+            # A GPU's memory must be free before its lock is.
+            if self.running or self.size > 1 or self._device != "cpu":
+                worker.dismiss()
+            else:
+                _idle[tuple(sys.path)] = worker
+            threads.shutdown(cancel_futures=True)
 
 
 def start_executor(
     stack: ExitStack, root: Path, device: str, workers: int, scheduler: str | None
 ) -> Executor:
     """Waits until no other run of this workspace uses the same devices. `stack` releases them."""
-    if (scheduler or workers > 1) and not find_spec("distributed"):
-        raise CannotRun('Several workers need the cluster extra. In the clone: pip install ".[cluster]"')
     if scheduler:
+        if not find_spec("distributed"):
+            raise CannotRun('A scheduler needs the cluster extra. In the clone: pip install ".[cluster]"')
         from worldatlas_assets.execution import cluster
 
         stack.enter_context(holding(root, "cluster", "using the cluster"))
-        return partial(cluster.fan_out, stack.enter_context(cluster.join(scheduler)), device)
-    devices = _devices(device, workers)
+        return stack.enter_context(cluster.join(scheduler, device))
+    if workers == 1:
+        team = [_idle.pop(tuple(sys.path), None) or Worker()]
+        while _idle:
+            _idle.popitem()[1].dismiss()
+        # Asking there saves this process from importing torch.
+        devices = [device := team[0].call(resolve_device, device)]
+    else:
+        devices = _devices(device, workers)
+        team = [Worker(_share(name, workers)) for name in devices]
+        device = devices[0].partition(":")[0]
     for name in sorted(set(devices)):
         lock = f"{socket.gethostname()}-{name.replace(':', '')}"
         stack.enter_context(holding(root, lock, f"using {name}"))
-    if workers == 1:
-        return partial(_loop, devices[0])
-    from worldatlas_assets.execution import cluster
-
-    # Each worker sees one GPU, as its first.
-    return partial(cluster.fan_out, stack.enter_context(cluster.start(devices)), devices[0].partition(":")[0])
+    executor = LocalWorkers(team, device)
+    stack.callback(executor.close)
+    return executor
 
 
 def _devices(device: str, workers: int) -> list[str]:
-    first = resolve_device(device)
-    if first == "cpu" or workers == 1:
-        return [first] * workers
+    if resolve_device(device) == "cpu":
+        return ["cpu"] * workers
     available = 1 if ":" in device else gpu_count()
     if workers > available:
         raise SettingsError(f"{workers} workers need a GPU each, and device {device} gives {available}.")
     return [f"cuda:{index}" for index in range(workers)]
 
 
-def _loop(device: str, jobs: Iterable[tuple[Any, Job]]) -> Results:
-    from metric_impl.engine import run_job
-
-    for tag, job in jobs:
-        yield tag, run_job(job, device)
+def _share(device: str, workers: int) -> dict[str, str]:
+    """The variables that give a worker its part of the cores, and its GPU as its only one."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else psutil.cpu_count() or 1
+    variables = dict.fromkeys(THREAD_VARIABLES, str(max(1, cores // workers)))
+    if index := device.partition(":")[2]:
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        variables["CUDA_VISIBLE_DEVICES"] = visible.split(",")[int(index)] if visible else index
+    return variables

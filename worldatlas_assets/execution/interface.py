@@ -1,11 +1,48 @@
 """What the pipeline asks of whoever runs its jobs."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from abc import ABC, abstractmethod
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
 
 from metric_impl.evidence import Outcome
 from metric_impl.job import Job
 
-Results = Iterator[tuple[Any, dict[str, Outcome]]]
-Executor = Callable[[Iterable[tuple[Any, Job]]], Results]
-"""Takes tagged jobs as it has room for them, and yields each tag with its outcomes, in any order."""
+Outcomes = dict[str, Outcome]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The passes over one video. One worker takes them all, so that it can decode the video once."""
+
+    jobs: tuple[Job, ...]
+
+    @property
+    def stages(self) -> list[str]:
+        return [stage for job in self.jobs for stage in job.stages]
+
+
+class Executor(ABC):
+    def __init__(self, description: str) -> None:
+        self.description = description
+        self.running: dict[Future[Outcomes], Task] = {}
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """How many videos it works on at once."""
+
+    @abstractmethod
+    def submit(self, task: Task) -> None: ...
+
+    def has_room(self) -> bool:
+        # One video ahead keeps a worker busy, without holding every video's masks in memory.
+        return len(self.running) < 2 * self.size
+
+    def finished(self, seconds: float) -> tuple[Task, Outcomes] | None:
+        """The oldest task that is done within that time."""
+        done = self._first_done(seconds)
+        return (self.running.pop(done), done.result()) if done else None
+
+    def _first_done(self, seconds: float) -> Future[Outcomes] | None:
+        wait(self.running, seconds, FIRST_COMPLETED)
+        return next((future for future in self.running if future.done()), None)

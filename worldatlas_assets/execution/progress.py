@@ -1,8 +1,9 @@
-"""Progress and time left: a bar on a terminal, a line now and then in a log."""
+"""Progress and time left: a bar on a terminal, and a line now and then for logs."""
 
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Self
 
 from rich import progress as bars
@@ -16,13 +17,11 @@ LOG_EVERY_SECONDS = 15
 
 class Progress:
     def __init__(self, console: Console, work: Mapping[str, int], pace: Pace, workers: int = 1) -> None:
-        self._console = console
+        self.workers = workers
         self._left = Counter(work)
         self._total = self._left.total()
         self._pace = pace
-        self._workers = workers
-        self._subject = ""
-        self._logged_at = time.monotonic()
+        self._subject, self._videos, self._done = "", 0, 0
         self._bar = bars.Progress(
             bars.SpinnerColumn(),
             bars.TextColumn("{task.description}", markup=False),
@@ -34,6 +33,9 @@ class Progress:
             disable=not (console.is_terminal and self._total),
         )
         self._task = self._bar.add_task("", total=self._total)
+        self._due: dict[Callable[[str], object], float] = {}
+        if self._bar.disable:
+            self._due[console.print] = time.monotonic() + LOG_EVERY_SECONDS
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -43,23 +45,36 @@ class Progress:
         if not self._bar.disable:
             self._bar.stop()
 
-    def describe(self, subject: str) -> None:
-        self._subject = subject
+    @contextmanager
+    def telling(self, log: Callable[[str], object]) -> Iterator[None]:
+        self._due[log] = 0
+        try:
+            yield
+        finally:
+            del self._due[log]
+
+    def note(self, line: str) -> None:
+        for log in {self._bar.console.print, *self._due}:
+            log(line)
+
+    def begin(self, subject: str, videos: int) -> None:
+        self._subject, self._videos, self._done = subject, videos, 0
         self._show()
 
-    def advance(self, outcomes: Mapping[str, Outcome]) -> None:
+    def advance(self, outcomes: Mapping[str, Outcome], videos_left: int) -> None:
+        """`videos_left` are the subject's. Workers may be ahead, at the next subject's."""
         self._pace.record(outcomes)
         self._left -= Counter(self._pace.registry.work(outcomes))
+        self._done = self._videos - videos_left
         self._show()
 
     def _show(self) -> None:
-        if not self._left.total():
-            return
-        done = self._total - self._left.total()
-        left = duration(self._pace.seconds(self._left) / self._workers)
-        guess = "" if self._pace.is_measured(self._left) else " (a guess, for 2 CPU cores)"
-        line = f"{self._subject}: {done}/{self._total}, about {left} left{guess}"
-        self._bar.update(self._task, completed=done, description=line)
-        if self._bar.disable and time.monotonic() - self._logged_at > LOG_EVERY_SECONDS:
-            self._console.print(line)
-            self._logged_at = time.monotonic()
+        line = f"{self._subject}: {self._done:,} of {self._videos:,} videos done"
+        if self._left.total():
+            guess = "" if self._pace.is_measured(self._left) else " (a guess, for 2 CPU cores)"
+            line += f", about {duration(self._pace.seconds(self._left) / self.workers)} left in all{guess}"
+        self._bar.update(self._task, completed=self._total - self._left.total(), description=line)
+        for log, due in self._due.items():
+            if time.monotonic() >= due:
+                log(line)
+                self._due[log] = time.monotonic() + LOG_EVERY_SECONDS

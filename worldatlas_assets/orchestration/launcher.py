@@ -12,7 +12,7 @@ from metric_impl.errors import CannotRun
 from worldatlas_assets.execution.pipeline import Pipeline
 from worldatlas_assets.orchestration import assets, partitions
 from worldatlas_assets.orchestration.build import build_definitions
-from worldatlas_assets.orchestration.instance import fail_dead_runs, home, open_instance
+from worldatlas_assets.orchestration.instance import end_dead_runs, folder, open_instance
 from worldatlas_assets.orchestration.sensors import PUBLISH_JOB, SCORE_JOB
 from worldatlas_assets.planning.planner import CellState, by_partition
 
@@ -29,7 +29,7 @@ def launch(pipeline: Pipeline, states: Sequence[CellState]) -> None:
     except (DatabaseError, sqlite3.DatabaseError) as error:
         raise CannotRun(
             f"Dagster cannot use its run log: {getattr(error, 'orig', error)}. If the disk is not full, "
-            f"delete {home(pipeline.planner.root)}; it holds no scores."
+            f"delete {folder(pipeline.planner.root)}; it holds no scores."
         ) from error
 
 
@@ -39,7 +39,7 @@ def _launch(pipeline: Pipeline, states: Sequence[CellState]) -> None:
     score, publish = map(definitions.resolve_job_def, (SCORE_JOB, PUBLISH_JOB))
     with open_instance(planner.root) as instance:
         options: dict[str, Any] = {"instance": instance, "run_config": QUIET, "tags": {"launched_by": "cli"}}
-        fail_dead_runs(instance, planner.root)
+        end_dead_runs(instance, planner.root)
         partitions.register(instance, list(planner.catalog.models), list(planner.catalog.suites))
         published_at = time.monotonic()
         for partition, cells in by_partition(state for state in states if state.needs_run).items():

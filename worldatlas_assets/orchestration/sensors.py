@@ -13,7 +13,7 @@ import dagster as dg
 from metric_impl.errors import CannotRun
 from metric_impl.files import fingerprint
 from worldatlas_assets.orchestration import assets, partitions, reports
-from worldatlas_assets.orchestration.instance import fail_dead_runs
+from worldatlas_assets.orchestration.instance import end_dead_runs
 from worldatlas_assets.planning.planner import CellState, Planner, by_partition
 from worldatlas_assets.results.publish import Snapshot
 
@@ -37,7 +37,7 @@ def workspace_sensor(root: Path, jobs: Sequence[Any], defined: set[dg.AssetKey])
     @dg.sensor(jobs=jobs, minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
     def watch_workspace(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Registers fully copied model folders, updates `plan`, and scores if `auto_score` is on."""
-        fail_dead_runs(context.instance, root)
+        end_dead_runs(context.instance, root)
         try:
             return _evaluate(context, Planner(root), defined)
         except CannotRun as error:
