@@ -189,3 +189,12 @@ def test_an_import_never_mixes_implementations(scored, tmp_path):
         ("upstream", "v1"),
         ("newer", "v2"),
     ]
+
+
+def test_a_written_calibration_is_applied_by_a_run_that_computes_nothing(scored):
+    [fit] = scored.cli("calibrate", "motion_magnitude", "--write", "--json").rows
+    assert scored.run()[0] == 0
+    foretold = {row["model"]: row for row in fit["rank_changes"] if row["metric"] == "overall"}
+    for row in scored.cli("history", "--metric", "overall", "--json").rows:
+        assert row["mean_change"] == pytest.approx(foretold.pop(row["model"])["mean_change"]) != 0
+    assert not foretold

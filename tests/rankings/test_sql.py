@@ -1,4 +1,5 @@
 import re
+import shutil
 from pathlib import Path
 
 import duckdb
@@ -7,22 +8,17 @@ import pytest
 
 from tests.rankings.databases import SUITE, build, revision
 from worldatlas_assets.results.database import read_results
-from worldatlas_assets.results.rankings import Scope, load_grid, standings
+from worldatlas_assets.results.rankings import Scope, load_grid, standings, tables
 from worldatlas_assets.results.rankings.revisions import records
 from worldatlas_assets.store.connection import quoted
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "sql.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"```sql\n(.*?)```", MANUAL, re.DOTALL)
-OURS = set(
-    re.findall(
-        r"CREATE \w+ (\w+)",
-        (Path(__file__).parents[2] / "worldatlas_assets/results/rankings/tables.sql").read_text(),
-    )
-)
+OURS = set(re.findall(r"^CREATE \w+ (\w+)", tables.SQL, re.MULTILINE))
 
 
 @pytest.fixture(scope="module")
-def connection(tmp_path_factory):
+def folder(tmp_path_factory):
     rng = np.random.default_rng(0)
 
     def scores():
@@ -34,9 +30,13 @@ def connection(tmp_path_factory):
     cases = [
         {"sample_id": f"case{i:04}", "style": "xy"[i % 2], "motion_category": "pqr"[i % 3]} for i in range(20)
     ]
-    folder = build(
+    return build(
         tmp_path_factory.mktemp("sql"), revision(scores(), "preview-0"), revision(now), cases=cases
     )
+
+
+@pytest.fixture(scope="module")
+def connection(folder):
     with duckdb.connect() as opened:
         opened.execute(f"ATTACH {quoted(folder / 'results.duckdb')} AS elsewhere (READ_ONLY); USE elsewhere")
         yield opened
@@ -88,7 +88,17 @@ def test_everything_is_described_in_the_database_and_in_the_manual(connection):
         UNION ALL SELECT table_name, '', comment FROM duckdb_tables()"""
     ).fetchall()
     assert [row for row in comments if row[0] in OURS and not row[2]] == []
-    assert [name for name in OURS if f"`{name}`" not in MANUAL] == []
+    views = connection.execute("SELECT view_name FROM duckdb_views() WHERE NOT internal").fetchall()
+    assert [name for name in OURS.union(*views) if f"`{name}`" not in MANUAL] == []
+
+
+def test_the_manuals_pandas_example_gives_the_boards_means(connection, folder, tmp_path, monkeypatch):
+    shutil.copy(folder / "results.duckdb", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    [example], names = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL), {}
+    exec(example, names)
+    rows = connection.execute("SELECT suite, model, metric, mean FROM leaderboard WHERE level = 'metric'")
+    assert names["means"].stack().to_dict() == pytest.approx({row[:3]: row[3] for row in rows.fetchall()})
 
 
 def test_the_manuals_queries_give_rows_on_a_scored_workspace(six_metric_workspace):

@@ -32,6 +32,7 @@ def history(
     from worldatlas_assets.results.database import read_results
     from worldatlas_assets.results.rankings.changes import what_changed
     from worldatlas_assets.results.rankings.choices import choose_board, choose_revision, choose_suites
+    from worldatlas_assets.results.rankings.loading import load_metrics
     from worldatlas_assets.results.rankings.notes import not_official
     from worldatlas_assets.results.rankings.revisions import (
         parameter_changes,
@@ -54,13 +55,14 @@ def history(
             )
             return
         changed = parameter_changes(connection, earlier.name, later.name)
+        metrics = load_metrics(connection, later.name)
         suites = choose_suites(connection, later, suite)
         rows = [row for name in suites for row in rank_changes(connection, earlier.name, later.name, name)]
         also = {name: what_changed(connection, earlier.name, later.name, name) for name in suites}
     if not rows:
         notes.print("These revisions have no suite and board in common.")
     elif metric:
-        board = choose_board(metric, {row["metric"] for row in rows})
+        board = choose_board(metric, {row["metric"] for row in rows}, metrics)
         rows = [row for row in rows if row["metric"] == board]
 
     if as_json:

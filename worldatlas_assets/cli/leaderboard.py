@@ -74,7 +74,8 @@ def print_leaderboard(
         revision = choose_revision(connection, protocol)
         grids = choose_grids(connection, revision, suite, scope)
     by_suite = [standings(grid, scope) for grid in grids]
-    name = choose_board(metric or OVERALL, {row.metric for rows in by_suite for row in rows})
+    known = {row.metric for rows in by_suite for row in rows}
+    name = choose_board(metric or OVERALL, known, (each for grid in grids for each in grid.metrics))
     for grid, rows in zip(grids, by_suite, strict=True):
         if not (board := [row for row in rows if row.metric == name]):
             continue

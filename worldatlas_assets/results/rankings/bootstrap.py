@@ -1,5 +1,6 @@
 """Seeded 95 % bootstrap intervals over cases, for many means at once."""
 
+import math
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -85,7 +86,7 @@ def mean_over_cases(values: Floats) -> Floats:
 
 
 def optional(number: float) -> float | None:
-    return None if np.isnan(number) else float(number)
+    return None if math.isnan(number) else float(number)
 
 
 @lru_cache(maxsize=16)

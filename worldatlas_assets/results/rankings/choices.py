@@ -1,12 +1,11 @@
 """Turns the names that a user typed into a revision, suites and a board."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from duckdb import DuckDBPyConnection
 
 from metric_impl.errors import CannotRun, SettingsError, unknown
-from metric_impl.registry import load_registry
-from worldatlas_assets.results.rankings.grid import Grid, Scope, named
+from worldatlas_assets.results.rankings.grid import Grid, GridMetric, Scope, named
 from worldatlas_assets.results.rankings.loading import load_grid
 from worldatlas_assets.results.rankings.revisions import EXPERIMENTAL, RevisionSummary, revisions, suites
 
@@ -48,8 +47,9 @@ def choose_grids(
     return grids
 
 
-def choose_board(name: str, known: Collection[str]) -> str:
-    return checked("metric or dimension", load_registry().aliases.get(name, name), known)
+def choose_board(name: str, known: Collection[str], metrics: Iterable[GridMetric]) -> str:
+    name = next((metric.name for metric in metrics if name in metric.aliases), name)
+    return checked("metric or dimension", name, known)
 
 
 def checked(kind: str, name: str, known: Collection[str]) -> str:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from metric_impl.errors import Status
 from metric_impl.recipe import WEIGHTS_UNAVAILABLE
-from worldatlas_assets.results.rankings.bootstrap import TIE_DECIMALS, Floats, mean_over_cases
+from worldatlas_assets.results.rankings.bootstrap import TIE_DECIMALS, Floats, mean_over_cases, optional
 
 MIN_COVERAGE = 0.95
 # The reasons for an N/A that lie in the case, whichever model made the video.
@@ -88,10 +88,10 @@ def cell_coverage(
     seeds = seeds or {}
     cases = {name: n for n, name in enumerate(dict.fromkeys([*seeds, *(row["sample_id"] for row in rows)]))}
     first, positions = np.zeros(len(rows), np.intp), [cases[row["sample_id"]] for row in rows]
-    outcomes = [(Status(row["status"]), row["reason"]) for row in rows]
+    outcomes = [(row["status"], row["reason"]) for row in rows]
     placed = Rows(first, first, np.array(positions, np.intp), np.arange(len(rows)), outcomes)
     states = row_states(placed, (1, 1, len(cases)), np.ones(1, bool))
     owed = np.array([[seeds.get(name, 0) for name in cases]], np.intp)
     share = coverage(scored_shares(count_videos(placed, states, 1, owed))).item()
     lowering = [row for row, state in zip(rows, states, strict=True) if state > RowState.EXCUSED]
-    return None if np.isnan(share) else share, lowering
+    return optional(share), lowering

@@ -36,10 +36,11 @@ class GridMetric(NamedTuple):
     in_pixels_per_frame: bool
     lower_is_better: bool
     """Of its raw values. A higher score is always better."""
+    aliases: list[str]
 
 
 class Seeds(NamedTuple):
-    """The videos of cases that have several, for the spread among them."""
+    """Each video's own scores, for the spread among seeds. Empty where no video has a seed."""
 
     model: Indices
     case: Indices

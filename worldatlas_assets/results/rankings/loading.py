@@ -24,7 +24,8 @@ from worldatlas_assets.results.rankings.grid import Grid, GridMetric, Seeds
 HERE = "revision = $revision AND suite = $suite"
 METRICS = """
     SELECT metric, dimension, official, in_overall, title, unit, summary, in_pixels_per_frame,
-        (calibration.anchors[2] > calibration.anchors[1]) <> (calibration.scores[2] > calibration.scores[1])
+        (calibration.anchors[2] > calibration.anchors[1]) <> (calibration.scores[2] > calibration.scores[1]),
+        aliases
     FROM metrics WHERE revision = ? ORDER BY NOT in_overall, dimension, metric"""
 CELLS = f"SELECT model, metric, cases, stale, reference FROM cells WHERE {HERE}"
 CASES = f"SELECT sample_id, style, motion_category, seeds FROM case_history WHERE {HERE}"

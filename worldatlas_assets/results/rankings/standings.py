@@ -184,7 +184,7 @@ class _Tally:
         grid = self.grid
         if stale := [grid.metrics[metric].name for metric in board.members if grid.stale[metric, model]]:
             return causes.staleness(stale)
-        shares = np.nan_to_num(self.coverage[board.counted, model])
+        shares = np.fmax(self.coverage[board.counted, model], 0)
         metric = board.counted[shares.argmin()]
         if shares.min() < MIN_COVERAGE and not (self.scope.common and shares.min() > 0):
             return causes.shortfall(grid, self.chosen, metric, model, shares.min())
