@@ -30,9 +30,7 @@ def folder(tmp_path_factory):
     cases = [
         {"sample_id": f"case{i:04}", "style": "xy"[i % 2], "motion_category": "pqr"[i % 3]} for i in range(20)
     ]
-    return build(
-        tmp_path_factory.mktemp("sql"), revision(scores(), "preview-0"), revision(now), cases=cases
-    )
+    return build(tmp_path_factory.mktemp("sql"), revision(scores(), "preview-0"), revision(now), cases=cases)
 
 
 @pytest.fixture(scope="module")

@@ -61,7 +61,9 @@ def compare(
         raise SettingsError(f"{model!r} and {opponent!r} have no suite in common.")
     rows = [row for grid in shared for row in head_to_head(grid, model, [opponent], scope)]
     if metric:
-        board = choose_board(metric, {row.metric for row in rows}, (m for grid in shared for m in grid.metrics))
+        board = choose_board(
+            metric, {row.metric for row in rows}, (m for grid in shared for m in grid.metrics)
+        )
         rows = [row for row in rows if row.metric == board]
 
     for grid in shared:

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metric_impl.errors import Status
 from metric_impl.recipe import WEIGHTS_UNAVAILABLE
 from worldatlas_assets.results.rankings.bootstrap import TIE_DECIMALS, Floats, mean_over_cases, optional
 
