@@ -17,11 +17,15 @@ TEMPORARY_NAMES = f".{'[0-9a-f]' * 32}{TEMPORARY_SUFFIX}*"
 CLOCK_TICK_NS = 2_000_000_000
 
 
+def temporary_name() -> str:
+    return f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}"
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a temporary path that becomes `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
+    temporary = path.with_name(temporary_name())
     try:
         yield temporary
         with temporary.open("rb+") as written:

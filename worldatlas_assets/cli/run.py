@@ -44,7 +44,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Bring the scores up to date through Dagster, then publish them."""
-    from metric_impl.devices import check_device, describe_device
+    from metric_impl.devices import check_device
     from worldatlas_assets.execution.pipeline import Pipeline
     from worldatlas_assets.execution.progress import Progress
     from worldatlas_assets.planning.planner import Planner
@@ -63,8 +63,6 @@ def run(
             pipeline.reopen_failures(cells)
         states = survey(planner, cells)
         workload = announce(planner, states)
-        if workload.to_compute and not (scheduler or (planner.workspace.settings.scheduler and not workers)):
-            notes.print(f"Scoring on {describe_device(device or planner.workspace.settings.device)}.")
         if any(state.needs_run for state in states) or not Snapshot(planner).is_published():
             from worldatlas_assets.orchestration.launcher import launch
 

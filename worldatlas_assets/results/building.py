@@ -3,6 +3,7 @@
 import json
 import logging
 import shutil
+import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 import duckdb
 
 from metric_impl.errors import CannotRun
-from metric_impl.files import TEMPORARY_NAMES, fingerprint, replacing, sha256, write_json
+from metric_impl.files import TEMPORARY_NAMES, fingerprint, replacing, sha256, temporary_name, write_json
 from metric_impl.protocol import read_toml
 from worldatlas_assets.results import schema, tables, user_tables
 from worldatlas_assets.store.parts import PartStore
@@ -85,35 +86,44 @@ class Build:
     def run(self) -> None:
         for leftover in self.root.glob(TEMPORARY_NAMES):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
-        # Starting from the last file, the history costs a copy and no more.
-        reusable = bool(self.last and self.last.layout == tables.LAYOUT and self._is_untouched())
-        with replacing(self.database) as temporary:
-            if reusable:
-                shutil.copyfile(self.database, temporary)
-            with closing(duckdb.connect(temporary, config=BUILD)) as connection:
-                connection.execute("SET enable_progress_bar = false; BEGIN")
-                if not reusable:
-                    schema.create(connection, tables.SQL)
-                tables.fill(connection, self.parts, self.revisions, self.synthetic)
-                connection.execute("COMMIT")
-                must_keep = self.database.exists() and not self._is_disposable()
-                if self.database.exists() and (must_keep or not reusable):
-                    try:
-                        user_tables.carry_over(self.database, connection)
-                    except duckdb.Error as error:
-                        log.warning(
-                            "Could not copy your own tables from the old %s: %s", DATABASE_FILE, error
-                        )
-                        must_keep = True
-                # Closing would swallow an error, such as a full disk.
-                connection.execute("CHECKPOINT")
-            if must_keep:
-                user_tables.set_aside(self.database)
-            user_tables.write_ahead_log(self.database).unlink(missing_ok=True)
-            digest = sha256(temporary)
+        # DuckDB cannot write below a path with a question mark: it takes the rest for a URL's query.
+        place = Path(tempfile.gettempdir()) if "?" in str(self.root) else self.root
+        (scratch := place / temporary_name()).mkdir(0o700)
+        try:
+            must_keep = self._write(built := scratch / "built.duckdb")
+            digest = sha256(built)
+            with replacing(self.database) as temporary:
+                shutil.move(built, temporary)
+                if must_keep:
+                    user_tables.set_aside(self.database)
+                user_tables.write_ahead_log(self.database).unlink(missing_ok=True)
+        finally:
+            shutil.rmtree(scratch)
         if self.current:
             _write_audit(self.root / AUDIT_FILE, self.current)
         Published(contents=self.contents, sha256=digest, layout=tables.LAYOUT).save(self.record)
+
+    def _write(self, path: Path) -> bool:
+        """Returns whether the old database may hold something that the new one lacks."""
+        # Starting from the last file, the history costs a copy and no more.
+        if reusable := bool(self.last and self.last.layout == tables.LAYOUT and self._is_untouched()):
+            shutil.copyfile(self.database, path)
+        with closing(duckdb.connect(path, config=BUILD)) as connection:
+            connection.execute("SET enable_progress_bar = false; BEGIN")
+            if not reusable:
+                schema.create(connection, tables.SQL)
+            tables.fill(connection, self.parts, self.revisions, self.synthetic)
+            connection.execute("COMMIT")
+            must_keep = self.database.exists() and not self._is_disposable()
+            if self.database.exists() and (must_keep or not reusable):
+                try:
+                    user_tables.carry_over(self.database, connection, path.with_name("old.duckdb"))
+                except duckdb.Error as error:
+                    log.warning("Could not copy your own tables from the old %s: %s", DATABASE_FILE, error)
+                    must_keep = True
+            # Closing would swallow an error, such as a full disk.
+            connection.execute("CHECKPOINT")
+        return must_keep
 
     def _is_untouched(self) -> bool:
         """Whether the database is still exactly the file that was last published."""

@@ -9,7 +9,7 @@ from metric_impl.evidence import Evidence, Facts
 from metric_impl.passes.pairs import FIRST_FRAME, VISIBLE_MOTION
 from worldatlas_assets.catalog import Entry, Partition
 from worldatlas_assets.catalog.predictions import Prediction
-from worldatlas_assets.execution.pipeline import job_for, keep, stored
+from worldatlas_assets.execution.jobs import job_for, keep, stored
 from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.store.revisions import RevisionCell, RevisionMetric
 from worldatlas_assets.store.rows import STRATA

@@ -3,7 +3,6 @@
 import logging
 import os
 import shutil
-import tempfile
 import time
 import uuid
 from contextlib import closing
@@ -11,7 +10,6 @@ from pathlib import Path
 
 import duckdb
 
-from metric_impl.files import TEMPORARY_SUFFIX
 from worldatlas_assets.store.connection import quoted
 
 OBJECTS = """
@@ -39,26 +37,25 @@ def is_readable(database: Path) -> bool:
     return True
 
 
-def carry_over(old: Path, connection: duckdb.DuckDBPyConnection) -> None:
+def carry_over(old: Path, connection: duckdb.DuckDBPyConnection, copy: Path) -> None:
     """Copies all in `old` that the new database has no namesake of."""
     ours = {(schema, name) for _, schema, name in connection.execute(OBJECTS).fetchall()}
     # A copy, since its owner may have the original locked.
-    with tempfile.TemporaryDirectory(TEMPORARY_SUFFIX, ".", old.parent / "store") as folder:
-        copy = Path(shutil.copyfile(old, Path(folder) / "old.duckdb"))
-        if write_ahead_log(old).exists():
-            shutil.copyfile(write_ahead_log(old), write_ahead_log(copy))
-            if not is_readable(copy):  # The log of a session on a file that was replaced earlier.
-                write_ahead_log(copy).unlink()
-        with closing(duckdb.connect(copy, config={"autoinstall_known_extensions": False})) as theirs:
-            for kind, schema, name in theirs.execute(OBJECTS).fetchall():
-                if (schema, name) in ours:
-                    theirs.execute(f'DROP {kind} "{name}"')
-        [(target,)] = connection.execute("SELECT current_database()").fetchall()
-        connection.execute(f"ATTACH {quoted(copy)} AS old (READ_ONLY)")
-        try:
-            connection.execute(f'COPY FROM DATABASE old TO "{target}"')
-        finally:
-            connection.execute("DETACH old")
+    shutil.copyfile(old, copy)
+    if write_ahead_log(old).exists():
+        shutil.copyfile(write_ahead_log(old), write_ahead_log(copy))
+        if not is_readable(copy):  # The log of a session on a file that was replaced earlier.
+            write_ahead_log(copy).unlink()
+    with closing(duckdb.connect(copy, config={"autoinstall_known_extensions": False})) as theirs:
+        for kind, schema, name in theirs.execute(OBJECTS).fetchall():
+            if (schema, name) in ours:
+                theirs.execute(f'DROP {kind} "{name}"')
+    [(target,)] = connection.execute("SELECT current_database()").fetchall()
+    connection.execute(f"ATTACH {quoted(copy)} AS old (READ_ONLY)")
+    try:
+        connection.execute(f'COPY FROM DATABASE old TO "{target}"')
+    finally:
+        connection.execute("DETACH old")
 
 
 def set_aside(old: Path) -> None:

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,7 +24,7 @@ from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMe
 from worldatlas_assets.store.rows import ScoreRow
 from worldatlas_assets.workspace.settings import Workspace
 
-OFFICIAL = load_protocol()
+OFFICIAL = load_protocol(overrides={"boards": ["fair"]})
 
 Origins = dict[tuple[str, str], dict[str, str]]
 """By suite and metric: each implementation that made its values, and the first place where it did."""
@@ -41,6 +41,8 @@ class Reported(Record):
 class Line(Strata):
     metrics: dict[str, Any]
     seed: str | None = None
+    seeds: Annotated[int, Field(ge=0, le=2**16)] | None = None
+    """How many the case owes."""
     reference: bool = False
     error: str | None = None
 
@@ -68,7 +70,7 @@ def import_revision(
     for cell in revision.cells:
         if origin := revision.metrics[cell.metric].deciders.get(cell.suite):
             origins[cell.suite, cell.metric][origin] = f"{cell.model}, imported earlier"
-    strata: list[Strata] = []
+    strata: list[Line] = []
     for model, path in reports.items():
         lines = _read_lines(path)
         strata += lines.values()
@@ -88,12 +90,15 @@ def import_revision(
             revision.metrics.setdefault(metric, blank).deciders[suite] = origin
             part = parts.put(rows.score_table(scores))
             revision.cells.append(RevisionCell(model=model, suite=suite, metric=metric, cases=0, part=part))
+    alone = revision.metrics.keys().isdisjoint(OFFICIAL.headline)
+    for metric, described in revision.metrics.items():
+        described.in_overall = alone or metric in OFFICIAL.headline
     settle_cases(workspace, revision, strata)
     revision.last_published_at = now()
     store.save(revision)
 
 
-def settle_cases(workspace: Workspace, revision: Revision, new: Iterable[Strata]) -> None:
+def settle_cases(workspace: Workspace, revision: Revision, new: Sequence[Line]) -> None:
     """Gives an import the cases that its models report now, and none that only a replaced report had."""
     parts, seeds = PartStore(workspace.root), defaultdict[str, dict[str, int]](dict)
     for cell in revision.cells:
@@ -105,7 +110,10 @@ def settle_cases(workspace: Workspace, revision: Revision, new: Iterable[Strata]
     earlier = parts.read(revision.cases).to_pylist() if parts.intact(revision.cases) else []
     described = [{key: getattr(case, key) for key in Strata.model_fields} for case in (*listed, *new)]
     strata = {(row["suite"], row["sample_id"]): row for row in (*earlier, *described)}
+    declared = {(row["suite"], row["sample_id"]): row["seeds"] for row in earlier if row["seeds"] > 1}
+    declared |= {(line.suite, line.sample_id): line.seeds for line in new if line.seeds}
     for suite, owed in seeds.items():
+        owed.update({case: declared.get((suite, case), count) for case, count in owed.items() if count})
         # A report may hold successful generations only; the manifest, if it is theirs, knows the rest.
         if owed.keys() <= (ids := {case.sample_id for case in listed if case.suite == suite}):
             owed.update(dict.fromkeys(ids - owed.keys(), 1))
