@@ -47,7 +47,7 @@ def test_a_frozen_video_still_earns_nothing_and_seeds_count_once(run, published)
     assert {move["metric"] for move in row["rank_changes"]} == {SPEED, "fair"}
     text = (published / "worldatlas.toml").read_text()
     assert text.startswith(SETTINGS)
-    assert "21 values of real\\nfootage in image_dynamic, revision preview-1" in text
+    assert text.endswith("21 values of real\\nfootage in image_dynamic, revision preview-1.\n")
 
 
 def test_a_metric_without_a_bound_is_anchored_at_both_ends(run, published):

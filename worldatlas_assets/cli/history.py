@@ -46,9 +46,6 @@ def history(
         later = choose_revision(connection, end)
         earlier = choose_revision(connection, start) if start else previous(known, later.name)
         notes.print(plain(f"Revisions: {', '.join(revision.name for revision in known)}."))
-        if earlier is None and len(known) > 1:
-            notes.print(plain(f"No revision came before {later.name}."))
-            return
         if earlier is None or earlier == later:
             notes.print(
                 "It takes two revisions to compare. Changing the protocol or importing makes another."

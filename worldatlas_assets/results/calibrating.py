@@ -91,7 +91,7 @@ def write(root: Path, metric: Metric, fitted: Fit) -> None:
     line = overrides if isinstance(overrides, tomlkit.items.InlineTable) else entry
     line.comment(json.dumps(fitted.provenance, ensure_ascii=not fitted.provenance.isprintable())[1:-1])
     with replacing(path.resolve()) as temporary:
-        temporary.write_text(tomlkit.dumps(settings), encoding="utf-8")
+        temporary.write_text(tomlkit.dumps(settings).rstrip("\n") + "\n", encoding="utf-8")
 
 
 def _remove(table: MutableMapping[str, Any], prefixes: tuple[str, ...], above: str = "") -> None:

@@ -54,7 +54,7 @@ def row_states(rows: Rows, shape: tuple[int, int, int], ranked: Mask) -> Indices
     scored[rows.metric[counted], rows.case[counted]] = True
     # One score shows that an excuse is not true for every model.
     free = where_reason_in(*REASONS_OF_THE_CASE) & ~scored[rows.metric, rows.case]
-    free |= where_reason_in(WEIGHTS_UNAVAILABLE) & ~scored.any(axis=1)[rows.metric]
+    free |= where_reason_in(WEIGHTS_UNAVAILABLE) & np.isin(rows.metric, rows.metric[counted], invert=True)
     states[free & (states == RowState.NOT_APPLICABLE)] = RowState.EXCUSED
     return states
 

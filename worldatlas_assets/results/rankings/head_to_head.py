@@ -67,7 +67,7 @@ def paired_scores(grid: Grid, scope: Scope, board: Board, model: str, opponent: 
     """Both models' scores, shaped (2, case in scope), on the metrics that both have. NaN where none."""
     both = [grid.models.index(model), grid.models.index(opponent)]
     scores = grid.scores_in(scope)[board.counted][:, both]
-    shared = ~np.isnan(scores).any(axis=1, keepdims=True)
+    shared = ~np.isnan(scores[:, :1] - scores[:, 1:])
     # As with the difference of their means, a metric that they share nowhere leaves nothing to compare.
     shared &= shared.any(axis=2).all() and not grid.stale_in(board.members)[both].any()
     return weighted_mean(np.where(shared, scores, np.nan), board.weights[board.counted])

@@ -123,7 +123,7 @@ def weights(grid: Grid, board: Board) -> str | None:
         by_share.setdefault(FRACTIONS.get(round(1 / share), percent(share)), []).append(
             grid.metrics[member].title
         )
-    clauses = []
+    clauses: list[str] = []
     for share, titles in by_share.items():
         whole = "" if clauses else f" of {board.title}"
         clauses.append(f"{listed(titles, 8)} {f'are each {share}' if titles[1:] else f'is {share}'}{whole}")

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from worldatlas_assets.results.rankings import causes
 from worldatlas_assets.results.rankings.boards import OVERALL, Board, boards
@@ -20,6 +22,9 @@ from worldatlas_assets.results.rankings.causes import Cause
 from worldatlas_assets.results.rankings.coverage import MIN_COVERAGE, RowState, coverage
 from worldatlas_assets.results.rankings.grid import ALL_CASES, NOT_OWED, Grid, Scope, unlike
 from worldatlas_assets.results.rankings.ranks import Place, places
+
+Columns = dict[str, list[Any]]
+"""Some fields of `Standing`, each with a value for every model."""
 
 
 @dataclass(frozen=True)
@@ -126,15 +131,7 @@ class _Tally:
         placed = dict(zip(ranked, places(rivals), strict=True))
 
         covered = np.where(stale, 0, np.fmin.reduce(self.coverage[counted]))
-        rows, worst = self.counts[:, counted].sum(axis=1), self.states[counted].max(axis=0)
-        cases = {state: (worst == state).sum(axis=1).tolist() for state in (NOT_OWED, *RowState)}
-        owed = len(worst.T) - np.array(cases[NOT_OWED])
-        videos = self.counts[:, counted].sum(axis=0).max(axis=0)
-        present = self.counts[: RowState.MISSING, counted].sum(axis=0).max(axis=0)
-        attempted = (grid.counts[: RowState.MISSING, counted].any(axis=(0, 1)) & self.chosen).sum(axis=1)
-        flags = {name: found[counted].any(axis=0) for name, found in self.flags.items()}
-        flagged = np.any([np.zeros_like(worst, bool), *flags.values()], axis=0).sum(axis=1)
-        flag_counts = {name: found.sum(axis=1) for name, found in flags.items()}
+        columns = self._counts(board) | self._flags(board)
         spread, single = self._seed_spread(board), counted[0] if board.level == "metric" else None
         overall = self.every[0]
         weight = overall.weights[board.members].sum() if overall.name == OVERALL else 0
@@ -151,12 +148,7 @@ class _Tally:
                 ci_high=optional(high[model]),
                 coverage=optional(covered[model]),
                 rank_score=optional(rank_scores[model]),
-                cases_used=int(self.used[counted, model].min()),
-                scored=int(rows[RowState.SCORED, model]),
-                not_applicable=int(rows[RowState.NOT_APPLICABLE, model] + rows[RowState.EXCUSED, model]),
-                failed=int(rows[RowState.FAILED, model]),
-                missing=int(rows[RowState.MISSING, model]),
-                stale=int(self.counts[RowState.STALE, board.members, model].sum()),
+                **{name: column[model] for name, column in columns.items()},
                 left_out=", ".join(board.left_out) or None,
                 video_format=grid.usual_formats[model],
                 unlike_formats=board.in_pixels_per_frame and self.unlike_formats,
@@ -164,21 +156,49 @@ class _Tally:
                 protocol=grid.protocol,
                 revision=grid.revision,
                 reference=bool(grid.references[model]),
-                cases=int(owed[model]),
-                cases_excused=cases[RowState.EXCUSED][model],
-                cases_not_applicable=cases[RowState.NOT_APPLICABLE][model],
-                cases_failed=cases[RowState.FAILED][model],
-                cases_missing=cases[RowState.MISSING][model],
-                seeds=float(present[model] / attempted[model]) if attempted[model] else None,
-                seeds_owed=float(videos[model] / owed[model]) if owed[model] else None,
                 seed_spread=None if gap[model] else optional(spread[model]),
-                flagged=int(flagged[model]),
-                flags=", ".join(f"{n[model]} {name}" for name, n in flag_counts.items() if n[model]) or None,
                 raw_mean=None if single is None else optional(self.raw_means[single, model]),
                 unit=None if single is None else grid.metrics[single].unit,
                 weight=round(float(weight), TIE_DECIMALS),
                 sample=grid.sample,
             )
+
+    def _counts(self, board: Board) -> Columns:
+        counted = board.counted
+        by_metric, worst = self.counts[:, counted], self.states[counted].max(axis=0)
+        rows, cases = by_metric.sum(axis=1), (worst != NOT_OWED).sum(axis=1)
+        attempted = (self.grid.counts[: RowState.MISSING, counted].any(axis=(0, 1)) & self.chosen).sum(axis=1)
+        whole = {
+            "scored": rows[RowState.SCORED],
+            "not_applicable": rows[RowState.NOT_APPLICABLE] + rows[RowState.EXCUSED],
+            "failed": rows[RowState.FAILED],
+            "missing": rows[RowState.MISSING],
+            "stale": self.counts[RowState.STALE, board.members].sum(axis=0),
+            "cases": cases,
+            "cases_used": self.used[counted].min(axis=0),
+            "cases_excused": (worst == RowState.EXCUSED).sum(axis=1),
+            "cases_not_applicable": (worst == RowState.NOT_APPLICABLE).sum(axis=1),
+            "cases_failed": (worst == RowState.FAILED).sum(axis=1),
+            "cases_missing": (worst == RowState.MISSING).sum(axis=1),
+        }
+
+        def per_case(counts: NDArray[np.intp], cases: NDArray[np.intp]) -> list[float | None]:
+            return list(map(optional, counts.sum(axis=0).max(axis=0) / np.where(cases, cases, np.nan)))
+
+        return {name: column.tolist() for name, column in whole.items()} | {
+            "seeds": per_case(by_metric[: RowState.MISSING], attempted),
+            "seeds_owed": per_case(by_metric, cases),
+        }
+
+    def _flags(self, board: Board) -> Columns:
+        flags = {name: found[board.counted].any(axis=0) for name, found in self.flags.items()}
+        flagged = np.any([np.zeros(self.states.shape[1:], bool), *flags.values()], axis=0).sum(axis=1)
+        counts = {name: found.sum(axis=1) for name, found in flags.items()}
+        listed = (
+            ", ".join(f"{count[model]} {name}" for name, count in counts.items() if count[model])
+            for model in range(len(flagged))
+        )
+        return {"flagged": flagged.tolist(), "flags": [text or None for text in listed]}
 
     def _cause(self, board: Board, model: int) -> Cause:
         grid = self.grid
