@@ -18,7 +18,8 @@ from metric_impl.kernels.precision import inference
 from metric_impl.networks.interfaces import Frame
 from metric_impl.parameters import NetworkParameters
 
-MIN_SCORE = 0.02
+# Right boxes score from 0.08 up, and most phrases that name something absent below this.
+MIN_SCORE = 0.07
 MAX_BOXES = 16
 _MEAN = np.array((0.48145466, 0.4578275, 0.40821073), np.float32)
 _STD = np.array((0.26862954, 0.26130258, 0.27577711), np.float32)
@@ -85,7 +86,7 @@ def _best(boxes: NDArray[np.float64], scores: NDArray[np.float32], most: int) ->
     kept: list[int] = []
     areas = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)
     for index in np.argsort(-scores):
-        if len(kept) == most or scores[index] < max(MIN_SCORE, _MIN_SHARE_OF_BEST * scores.max()):
+        if len(kept) == most or scores[index] < (_MIN_SHARE_OF_BEST * scores.max() if kept else MIN_SCORE):
             break
         sides = np.minimum(boxes[kept, 2:], boxes[index, 2:]) - np.maximum(boxes[kept, :2], boxes[index, :2])
         if (sides.clip(0).prod(axis=1) <= _MAX_OVERLAP * np.minimum(areas[kept], areas[index])).all():

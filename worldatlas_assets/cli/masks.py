@@ -1,0 +1,168 @@
+import math
+import sys
+import webbrowser
+from collections import Counter
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from metric_impl.errors import CannotRun, SettingsError, Unscored, unknown
+from worldatlas_assets.cli.common import (
+    DeviceOption,
+    JsonOption,
+    ModelsOption,
+    PortOption,
+    SampleOption,
+    SuitesOption,
+    WorkspaceOption,
+    emit,
+    free_port,
+    notes,
+    plain,
+    workspace_root,
+)
+from worldatlas_assets.cli.weights import pull_with_progress
+
+if TYPE_CHECKING:
+    from metric_impl.weights.checkpoints import WeightFile
+    from worldatlas_assets.catalog.masks import Prompt
+    from worldatlas_assets.masking.canvas import Canvas
+    from worldatlas_assets.masking.maker import Maker
+
+KEPT = "These masks were mended by hand or made elsewhere. Change them with --edit, or delete {folder}."
+NO_SUBJECT = "Type what moves into the manifest's subject column, such as: a brown horse. Or pass --text."
+NOT_FOUND = "The subject was not found. Try a short noun phrase, --box, --point or --edit."
+
+
+def masks(
+    case: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this case. Repeatable.")] = None,
+    text: Annotated[
+        str | None, typer.Option(metavar="PHRASE", help="What moves, such as 'a horse; a rider'.")
+    ] = None,
+    box: Annotated[
+        list[str] | None, typer.Option(metavar="X0,Y0,X1,Y1", help="Around one thing, in pixels. Repeatable.")
+    ] = None,
+    point: Annotated[
+        list[str] | None, typer.Option(metavar="X,Y", help="On one thing, in pixels. Repeatable.")
+    ] = None,
+    edit: Annotated[bool, typer.Option("--edit", help="Mend masks with clicks, on 127.0.0.1.")] = False,
+    model: ModelsOption = None,
+    suite: SuitesOption = None,
+    sample: SampleOption = None,
+    port: PortOption = None,
+    device: DeviceOption = "auto",
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make the masks of what should move in each case. With no prompt, from the manifest's subject."""
+    from metric_impl.devices import check_device
+    from worldatlas_assets.catalog.masks import FOLDER
+    from worldatlas_assets.masking.canvas import canvases
+    from worldatlas_assets.masking.maker import Maker
+    from worldatlas_assets.masking.sheet import write_sheets
+    from worldatlas_assets.planning.guard import admit_writer, is_there
+    from worldatlas_assets.planning.planner import Planner
+
+    root, prompt = workspace_root(workspace), _prompt(text, box or [], point or [])
+    planner = Planner(root, sample)
+    everything = canvases(planner.catalog)
+    chosen = _choose(everything, case, suite, model)
+    if prompt and (prompt.boxes or prompt.points) and len({canvas.source for canvas in chosen}) > 1:
+        more = "--case" if len({c.case.sample_id for c in chosen}) > 1 else "--model or --suite, or use --edit"
+        raise SettingsError(f"A box or a point belongs to one picture, and there are {len(chosen)}. Add {more}.")
+    if not all(c.folder.is_relative_to(root / FOLDER) or is_there(str(c.folder)) for c in chosen):
+        admit_writer(planner)  # New masks must not stand in for those on a disk that is away.
+    maker = Maker(planner.protocol, check_device(device), _fetch)
+    rows = [_update(maker, canvas, prompt, as_json) for canvas in chosen] if prompt or not edit else []
+    if edit:
+        _serve(chosen, maker, port)
+    sheets = write_sheets(everything, root / FOLDER)
+    planner.catalog.hashes.save()
+    if rows:
+        counts = Counter(row["status"].replace("_", " ") for row in rows)
+        notes.print(", ".join(f"{count} {status}" for status, count in counts.items()) + ".")
+    if rows and not any(row["files"] for row in rows):
+        raise CannotRun(f"No masks were made. {rows[0]['message']}")
+    if prompt and all(row["status"] == "kept" for row in rows):
+        raise CannotRun(f"Nothing was changed. {rows[0]['message']}")
+    more = f" and {len(sheets) - 1} more beside it" * (len(sheets) > 1)
+    notes.print(plain(f"Look at {sheets[0]}{more}. `worldatlas masks --edit` mends what is wrong."))
+
+
+def _prompt(text: str | None, boxes: list[str], points: list[str]) -> "Prompt | None":
+    from worldatlas_assets.catalog.masks import Prompt
+
+    if text is not None and not text.strip("; "):
+        raise SettingsError("--text is empty. Name what moves, such as 'a brown horse'.")
+    corners = [_numbers(box, "--box", "X0,Y0,X1,Y1") for box in boxes]
+    if any(x0 >= x1 or y0 >= y1 for x0, y0, x1, y1 in corners):
+        raise SettingsError("--box takes the top left corner and then the bottom right one: X0,Y0,X1,Y1.")
+    spots = [_numbers(point, "--point", "X,Y") for point in points]
+    if any(0 < max(numbers) <= 1 for numbers in corners + spots):
+        raise SettingsError("--box and --point take pixels, not fractions of the picture.")
+    return Prompt(text=text, boxes=corners, points=spots) if text or corners or spots else None
+
+
+def _numbers(written: str, option: str, form: str) -> Any:
+    with suppress(ValueError):
+        numbers = [float(part) for part in written.strip("[]() ").split(",")]
+        if len(numbers) == len(form.split(",")) and all(map(math.isfinite, numbers)):
+            return numbers
+    raise SettingsError(f"{option} takes {form} in pixels; got {written!r}.")
+
+
+def _choose(
+    canvases: "list[Canvas]", cases: list[str] | None, suites: list[str] | None, models: list[str] | None
+) -> "list[Canvas]":
+    for kind, wanted, name_of in (
+        ("suite", suites, lambda canvas: canvas.case.suite),
+        ("case", cases, lambda canvas: canvas.case.sample_id),
+        ("model with masks of its own", models, lambda canvas: canvas.model),
+    ):
+        known = set(filter(None, map(name_of, canvases)))
+        for name in set(wanted or ()) - known:
+            raise unknown(kind, name, known)
+        canvases = [canvas for canvas in canvases if not wanted or name_of(canvas) in wanted]
+    if not canvases:
+        raise CannotRun("There is no input image or video to mask. `worldatlas status` shows what was found.")
+    return canvases
+
+
+def _update(maker: "Maker", canvas: "Canvas", prompt: "Prompt | None", as_json: bool) -> dict[str, Any]:
+    from worldatlas_assets.masking.maker import Done
+
+    try:
+        status, files = maker.update(canvas, prompt), canvas.files()
+        message = {Done.KEPT: KEPT.format(folder=canvas.folder), Done.NO_SUBJECT: NO_SUBJECT}.get(status)
+        if not (files or message):
+            status, message = Done.FAILED, NOT_FOUND
+    except Unscored as error:
+        status, files, message = Done.FAILED, [], error.message
+    row = {"sample_id": canvas.case.sample_id, "suite": canvas.case.suite, "model": canvas.model, "seed": canvas.seed, "status": status, "files": [str(file.absolute()) for file in files], "message": message}
+    if as_json:
+        emit(row)
+    elif status == Done.MADE:
+        notes.print(plain(f"{canvas.title}: {len(files)} in {canvas.folder}"))
+    elif status == Done.FAILED or (prompt and message):
+        notes.print(plain(f"{canvas.title}: {message}"), style="yellow")
+    return row
+
+
+def _fetch(name: str) -> "WeightFile":
+    from metric_impl.weights.checkpoints import locate
+    from metric_impl.weights.download import pull
+
+    if not locate(name):
+        pull_with_progress([name])
+    return pull(name)
+
+
+def _serve(canvases: "list[Canvas]", maker: "Maker", port: int | None) -> None:
+    from worldatlas_assets.masking.editor import Editor, Server
+
+    with Server(Editor(canvases, maker), free_port(port, 8601)) as server, suppress(KeyboardInterrupt):
+        notes.print(f"Edit the masks at {server.address} (Ctrl+C ends it).")
+        if sys.stdout.isatty():
+            webbrowser.open(server.address)
+        server.serve_forever()

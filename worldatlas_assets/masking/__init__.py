@@ -1,0 +1,1 @@
+"""Makes the masks of a workspace from phrases, boxes and clicks."""

@@ -1,0 +1,151 @@
+"""A picture that needs masks, and the folder that holds them."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from metric_impl.errors import Failed
+from metric_impl.files import HashCache, fingerprint, replacing, sha256
+from metric_impl.inputs.conditioning import read_input
+from metric_impl.inputs.folders import content_hash
+from metric_impl.inputs.images import read_mask
+from metric_impl.inputs.names import mask_files
+from metric_impl.inputs.reading import reporting_io
+from metric_impl.inputs.video import open_video
+from metric_impl.networks.interfaces import Frame, Mask
+from worldatlas_assets.catalog import Catalog
+from worldatlas_assets.catalog.manifest import TRACKS_ONLY, Case
+from worldatlas_assets.catalog.masks import META, Making, Meta, Prompt, SavedMask, own_frame_folder, read_meta
+from worldatlas_assets.catalog.predictions import Prediction
+
+COLOURS = ("#ff3b6b", "#00c2ff", "#ffd21f", "#35e07a", "#b66bff", "#ff8a1f")
+"""Of a picture's instances, in turn."""
+
+
+class Origin(StrEnum):
+    """Who made the masks that a folder holds."""
+
+    NOBODY = "none"
+    NETWORKS = "made"
+    PERSON = "mended"
+    ELSEWHERE = "not ours"
+
+
+@dataclass(frozen=True)
+class Instance:
+    mask: Mask
+    made_from: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Canvas:
+    case: Case
+    source: str
+    """The case's input, or the video whose first frame stands in for one."""
+    folder: Path
+    hashes: HashCache = field(repr=False)
+    model: str | None = None
+    seed: str | None = None
+
+    @property
+    def title(self) -> str:
+        return " · ".join(filter(None, (self.case.sample_id, self.model, self.seed)))
+
+    @cached_property
+    def source_sha256(self) -> str:
+        with reporting_io(Path(self.source), "missing_input"):
+            return content_hash(self.source, self.hashes.sha256)
+
+    def picture(self) -> Frame:
+        if self.model is None:
+            return read_input(Path(self.source)).views()["upright"]
+        return open_video(Path(self.source)).first_frame()
+
+    def files(self) -> list[Path]:
+        if self.folder.is_file():
+            return [self.folder]
+        return mask_files(self.folder) if self.folder.is_dir() else []
+
+    def origin(self) -> Origin:
+        files, meta = self.files(), read_meta(self.folder)
+        if meta is None:
+            # Upstream's meta.json alone records that a person deleted the masks.
+            return Origin.ELSEWHERE if files or (self.folder / META).exists() else Origin.NOBODY
+        if meta.lists(files, self.hashes):
+            return Origin.NETWORKS if meta.worldatlas.prompt else Origin.PERSON
+        return Origin.PERSON if files else Origin.NOBODY
+
+    def state(self) -> str:
+        """Changes with the picture or any mask."""
+        return fingerprint(self.source_sha256, *map(self.hashes.sha256, self.files()))
+
+    def instances(self) -> list[Instance]:
+        meta = read_meta(self.folder)
+        records = {saved.sha256: saved.made_from for saved in meta.saved_masks} if meta else {}
+        return [Instance(np.asarray(read_mask(f)), records.get(self.hashes.sha256(f), {})) for f in self.files()]
+
+    def save(self, instances: Sequence[Instance], prompt: Prompt | None, weights: dict[str, str]) -> None:
+        """With no prompt, a person is saving. Files that we did not write are first copied to a subfolder."""
+        if self.folder.is_file():
+            raise Failed("mask_is_a_file", f"The mask_path {self.folder} is one file. Make it a folder.")
+        before = self.files()
+        self._keep_foreign(before)
+        paths = [self.folder / f"{index:03}.png" for index in range(len(instances))]
+        # Nothing is replaced until everything is written.
+        with ExitStack() as stack:
+            record, saved = stack.enter_context(replacing(self.folder / META)), []
+            for path, instance in zip(paths, instances, strict=True):
+                temporary = stack.enter_context(replacing(path))
+                Image.fromarray(instance.mask).convert("L").save(temporary, "PNG")
+                saved.append(SavedMask(file=path.name, sha256=sha256(temporary), made_from=instance.made_from))
+            # A video with no subject has failed. Only a case, which every model shares, can be excused.
+            deleted = not (instances or prompt or self.model)
+            meta = Meta(
+                relative_image_path=self.case.relative_path or Path(self.source).name,
+                num_saved_masks=len(saved),
+                saved_masks=saved,
+                last_manual_deletion="worldatlas masks --edit" if deleted else None,
+                worldatlas=Making(picture_sha256=self.source_sha256, subject=self.case.subject, prompt=prompt, weights=weights),
+            )
+            record.write_text(json.dumps(meta.model_dump(exclude_none=True), indent=2), encoding="ascii")
+        for path in set(before) - set(paths):
+            path.unlink()
+
+    def _keep_foreign(self, files: list[Path]) -> None:
+        meta = read_meta(self.folder)
+        if meta and (not files or meta.lists(files, self.hashes)):
+            return
+        if foreign := [path for path in (*files, self.folder / META) if path.exists()]:
+            copies = next(path for n in count(1) if not (path := self.folder / f"before_edit_{n}").exists())
+            copies.mkdir()
+            for path in foreign:
+                shutil.copy2(path, copies)
+
+
+def canvases(catalog: Catalog) -> list[Canvas]:
+    """One for each case with an input, and one for each video of a case with neither input nor mask_path."""
+    found: dict[Path, Canvas] = {}
+    for suite, cases in catalog.suites.items():
+        for case in cases:
+            if case.input_path and case.mask_path and case.sample_id_policy != TRACKS_ONLY:
+                folder = Path(case.mask_path)
+                found.setdefault(folder, Canvas(case, case.input_path, folder, catalog.hashes))
+        if all(case.mask_path for case in cases):
+            continue
+        for partition in (each for each in catalog.partitions if each.suite == suite):
+            for entry in catalog.entries(partition):
+                if isinstance(video := entry.video, Prediction) and not entry.case.mask_path:
+                    folder = own_frame_folder(catalog.workspace.root, entry.case, video.sha256)
+                    canvas = Canvas(entry.case, video.path, folder, catalog.hashes, partition.model, entry.seed)
+                    found.setdefault(folder, canvas)
+    return sorted(found.values(), key=lambda canvas: (canvas.case.suite, canvas.case.sample_id))
