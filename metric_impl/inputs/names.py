@@ -30,11 +30,6 @@ def is_clutter(name: str) -> bool:
     return (name.startswith(".") and not name.startswith(("...", ". "))) or name.lower() in _CLUTTER
 
 
-def printable(text: str) -> str:
-    r"""With \xNN for each byte of a file's name that is not UTF-8."""
-    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
-
-
 def frame_files(folder: Path) -> list[Path]:
     """A folder's numbered images in natural order (2.png before 10.png), without strays such as input.png."""
     return [folder / name for name in natsorted(_without_strays(_names(folder, IMAGE_SUFFIXES)))]

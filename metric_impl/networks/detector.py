@@ -61,7 +61,7 @@ class Detector:
         torch.nn.Module.to(self._model, device).train(False)
 
     def find(self, picture: Frame, phrases: list[str]) -> list[Detection]:
-        """The best box for each phrase, or all good ones for a plural. None where it is not in the picture."""
+        """The best box for each phrase, or all good ones for a plural. No box if it is not there."""
         side = self._model.config.vision_config.image_size
         square = np.asarray(
             Image.fromarray(picture).resize((side, side), Image.Resampling.BICUBIC), np.float32

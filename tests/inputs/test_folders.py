@@ -1,12 +1,10 @@
-import os
-
 import pytest
 from PIL import Image
 
 from metric_impl.errors import Failed
 from metric_impl.files import sha256
 from metric_impl.inputs.folders import clips_below, clips_in, content_hash, reading_revision
-from metric_impl.inputs.names import is_clutter, printable
+from metric_impl.inputs.names import is_clutter
 from metric_impl.inputs.video import open_video
 from tests.inputs.clips import numbered_frames, numbers, write_animation, write_clip
 
@@ -67,4 +65,3 @@ def test_videos_are_found_in_place_of_the_stills_beside_them(tmp_path):
 def test_names():
     assert not any(map(is_clutter, ["...and then.mp4", ". . . later.mp4", "a.mp4"]))
     assert all(map(is_clutter, ["._...and then.mp4", ".DS_Store", "..data", "Thumbs.db"]))
-    assert printable(os.fsdecode(b"caf\xe9 \xc3\xa9.mp4")) == "caf\\xe9 é.mp4"

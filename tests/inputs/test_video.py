@@ -16,7 +16,7 @@ from metric_impl.inputs import limits
 from metric_impl.inputs.encode import write_h264
 from metric_impl.inputs.names import frame_files, mask_files
 from metric_impl.inputs.video import open_video
-from tests.inputs.clips import numbered_frames, numbers, write_clip
+from tests.inputs.clips import numbered_frames, numbers, write_animation, write_clip
 
 FORMS = {
     "plain.mp4": {},
@@ -329,3 +329,39 @@ def test_write_h264_leaves_nothing_after_an_error(tmp_path):
     with pytest.raises(OSError, match="full"):
         write_h264(tmp_path / "a.mp4", frames(), 10)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+@pytest.mark.parametrize("name", ["a.mp4", "a.avi", "a.webp", "a.png"])
+def test_a_decoder_short_of_memory_never_blames_the_file(tmp_path, name):
+    frames = [np.full((1080, 1920, 3), level, np.uint8) for level in (0, 90, 180)]
+    if name.endswith(("mp4", "avi")):
+        write_clip(tmp_path / name, frames, codec_options={"preset": "ultrafast"})
+    else:
+        write_animation(tmp_path / name, frames, 100, method=0, quality=0)
+    script = """
+import os, pathlib, resource, sys, psutil
+from PIL import Image
+from metric_impl.devices import is_out_of_memory
+from metric_impl.inputs.video import open_video
+Image.init()
+for megabytes in 1, 4, 8, 12, 18, 26, 40, 2000:
+    if not os.fork():
+        limit = psutil.Process().memory_info().vms + megabytes * 2**20
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+        try:
+            print(sum(1 for _ in open_video(pathlib.Path(sys.argv[1])).frames()), flush=True)
+        except Exception as error:
+            print("memory" if is_out_of_memory(error) else repr(error), flush=True)
+        os._exit(0)
+    os.wait()
+"""
+    run = subprocess.run([sys.executable, "-c", script, tmp_path / name], capture_output=True, text=True)
+    assert set(run.stdout.splitlines()) == {"memory", "3"}
+
+
+def test_a_decoder_that_stops_on_a_whole_file_does_not_blame_it(forms, monkeypatch):
+    video, capture = open_video(forms["plain.mp4"]), cv2.VideoCapture
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: capture())
+    with pytest.raises(MemoryError):
+        video.first_frame()

@@ -20,7 +20,7 @@ META = "meta.json"
 REMAP_HINT = "If the manifest was written on another machine, set remap in worldatlas.toml."
 NO_MASKS = Failed(
     "missing_masks",
-    "The case has no masks. Give it a subject in the manifest and run `worldatlas masks`, or give it a mask_path.",
+    "The case has no masks. Type its subject into the manifest and run `worldatlas masks`, or set mask_path.",
 )
 _PLAIN_NAME = re.compile(r"\w([\w ,.()-]{0,58}\w)?")
 
@@ -31,6 +31,11 @@ class Prompt(BaseModel, frozen=True):
     text: str | None = None
     boxes: tuple[tuple[float, float, float, float], ...] = ()
     points: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def places(self) -> bool:
+        """Whether it points at places, and so holds for one picture only."""
+        return bool(self.boxes or self.points)
 
 
 class Making(BaseModel):
@@ -63,9 +68,11 @@ class Meta(BaseModel):
         return [(f.name, hashes.sha256(f)) for f in files] == [(m.file, m.sha256) for m in self.saved_masks]
 
     def outdated_by(self, subject: str | None, files: list[Path], hashes: HashCache) -> bool:
-        """A new subject outdates what the networks made, and never what a person did."""
-        making = self.worldatlas
-        return subject not in (None, making.subject) and bool(making.prompt) and self.lists(files, hashes)
+        """A new subject outdates what was made from words, and never what a person pointed at."""
+        prompt = self.worldatlas.prompt
+        if subject in (None, self.worldatlas.subject) or not prompt or prompt.places:
+            return False
+        return self.lists(files, hashes)
 
 
 @dataclass(frozen=True)

@@ -68,9 +68,13 @@ def masks(
     planner = Planner(root, sample)
     everything = canvases(planner.catalog)
     chosen = _choose(everything, case, suite, model)
-    if prompt and (prompt.boxes or prompt.points) and len({canvas.source for canvas in chosen}) > 1:
-        more = "--case" if len({c.case.sample_id for c in chosen}) > 1 else "--model or --suite, or use --edit"
-        raise SettingsError(f"A box or a point belongs to one picture, and there are {len(chosen)}. Add {more}.")
+    if prompt and prompt.places and len({canvas.source for canvas in chosen}) > 1:
+        more = (
+            "--case" if len({c.case.sample_id for c in chosen}) > 1 else "--model or --suite, or use --edit"
+        )
+        raise SettingsError(
+            f"A box or a point belongs to one picture, and there are {len(chosen)}. Add {more}."
+        )
     if not all(c.folder.is_relative_to(root / FOLDER) or is_there(str(c.folder)) for c in chosen):
         admit_writer(planner)  # New masks must not stand in for those on a disk that is away.
     maker = Maker(planner.protocol, check_device(device), _fetch)
@@ -133,13 +137,22 @@ def _update(maker: "Maker", canvas: "Canvas", prompt: "Prompt | None", as_json: 
     from worldatlas_assets.masking.maker import Done
 
     try:
-        status, files = maker.update(canvas, prompt), canvas.files()
+        status = maker.update(canvas, prompt)
+        files = [] if status == Done.NO_SUBJECT else canvas.files()
         message = {Done.KEPT: KEPT.format(folder=canvas.folder), Done.NO_SUBJECT: NO_SUBJECT}.get(status)
         if not (files or message):
             status, message = Done.FAILED, NOT_FOUND
     except Unscored as error:
         status, files, message = Done.FAILED, [], error.message
-    row = {"sample_id": canvas.case.sample_id, "suite": canvas.case.suite, "model": canvas.model, "seed": canvas.seed, "status": status, "files": [str(file.absolute()) for file in files], "message": message}
+    row = {
+        "sample_id": canvas.case.sample_id,
+        "suite": canvas.case.suite,
+        "model": canvas.model,
+        "seed": canvas.seed,
+        "status": status,
+        "files": [str(file.absolute()) for file in files],
+        "message": message,
+    }
     if as_json:
         emit(row)
     elif status == Done.MADE:

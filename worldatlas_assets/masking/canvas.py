@@ -92,7 +92,9 @@ class Canvas:
     def instances(self) -> list[Instance]:
         meta = read_meta(self.folder)
         records = {saved.sha256: saved.made_from for saved in meta.saved_masks} if meta else {}
-        return [Instance(np.asarray(read_mask(f)), records.get(self.hashes.sha256(f), {})) for f in self.files()]
+        return [
+            Instance(np.asarray(read_mask(f)), records.get(self.hashes.sha256(f), {})) for f in self.files()
+        ]
 
     def save(self, instances: Sequence[Instance], prompt: Prompt | None, weights: dict[str, str]) -> None:
         """With no prompt, a person is saving. Files that we did not write are first copied to a subfolder."""
@@ -107,7 +109,9 @@ class Canvas:
             for path, instance in zip(paths, instances, strict=True):
                 temporary = stack.enter_context(replacing(path))
                 Image.fromarray(instance.mask).convert("L").save(temporary, "PNG")
-                saved.append(SavedMask(file=path.name, sha256=sha256(temporary), made_from=instance.made_from))
+                saved.append(
+                    SavedMask(file=path.name, sha256=sha256(temporary), made_from=instance.made_from)
+                )
             # A video with no subject has failed. Only a case, which every model shares, can be excused.
             deleted = not (instances or prompt or self.model)
             meta = Meta(
@@ -115,7 +119,12 @@ class Canvas:
                 num_saved_masks=len(saved),
                 saved_masks=saved,
                 last_manual_deletion="worldatlas masks --edit" if deleted else None,
-                worldatlas=Making(picture_sha256=self.source_sha256, subject=self.case.subject, prompt=prompt, weights=weights),
+                worldatlas=Making(
+                    picture_sha256=self.source_sha256,
+                    subject=self.case.subject,
+                    prompt=prompt,
+                    weights=weights,
+                ),
             )
             record.write_text(json.dumps(meta.model_dump(exclude_none=True), indent=2), encoding="ascii")
         for path in set(before) - set(paths):
@@ -134,18 +143,16 @@ class Canvas:
 
 def canvases(catalog: Catalog) -> list[Canvas]:
     """One for each case with an input, and one for each video of a case with neither input nor mask_path."""
-    found: dict[Path, Canvas] = {}
+    found, root, hashes = [], catalog.workspace.root, catalog.hashes
     for suite, cases in catalog.suites.items():
         for case in cases:
             if case.input_path and case.mask_path and case.sample_id_policy != TRACKS_ONLY:
-                folder = Path(case.mask_path)
-                found.setdefault(folder, Canvas(case, case.input_path, folder, catalog.hashes))
+                found.append(Canvas(case, case.input_path, Path(case.mask_path), hashes))
         if all(case.mask_path for case in cases):
             continue
         for partition in (each for each in catalog.partitions if each.suite == suite):
             for entry in catalog.entries(partition):
                 if isinstance(video := entry.video, Prediction) and not entry.case.mask_path:
-                    folder = own_frame_folder(catalog.workspace.root, entry.case, video.sha256)
-                    canvas = Canvas(entry.case, video.path, folder, catalog.hashes, partition.model, entry.seed)
-                    found.setdefault(folder, canvas)
-    return sorted(found.values(), key=lambda canvas: (canvas.case.suite, canvas.case.sample_id))
+                    folder = own_frame_folder(root, entry.case, video.sha256)
+                    found.append(Canvas(entry.case, video.path, folder, hashes, partition.model, entry.seed))
+    return sorted(found, key=lambda canvas: (canvas.case.suite, canvas.case.sample_id))

@@ -17,18 +17,21 @@ import numpy as np
 from PIL import Image
 from pydantic import BaseModel, Field, ValidationError
 
-from metric_impl.errors import CannotRun, Failed, Unscored, explain
+from metric_impl.errors import CannotRun, Failed, Unscored, explain, printable
 from metric_impl.inputs.limits import MAX_INSTANCES
-from metric_impl.inputs.names import printable
 from metric_impl.networks.interfaces import Mask
 from worldatlas_assets.catalog.masks import Prompt
 from worldatlas_assets.masking.canvas import COLOURS, Canvas, Instance
 from worldatlas_assets.masking.maker import Maker
 
 MAX_REQUEST_BYTES = 2**28
-_STATIC = {"": ("index.html", "text/html"), "editor.js": ("editor.js", "text/javascript"), "editor.css": ("editor.css", "text/css")}
+_STATIC = {
+    "": ("index.html", "text/html"),
+    "editor.js": ("editor.js", "text/javascript"),
+    "editor.css": ("editor.css", "text/css"),
+}
 _PNG_ADDRESS = "data:image/png;base64,"
-# As a share of the long side. A region that is taken away is grown by this, or it would leave its outline behind.
+# As a share of the long side. A region to remove is grown by this, or it would leave its outline behind.
 _REMOVAL_MARGIN = 0.006
 
 
@@ -91,7 +94,9 @@ class Editor:
         instances = [Instance(_mask(each.mask, size), each.made_from) for each in request.instances]
         with self._saving:
             if request.state != canvas.state():
-                raise Failed("masks_changed", "These masks were changed elsewhere meanwhile. Reload the page.")
+                raise Failed(
+                    "masks_changed", "These masks were changed elsewhere meanwhile. Reload the page."
+                )
             canvas.save([each for each in instances if each.mask.any()], None, {})
             return {"state": canvas.state(), "listed": _listed(canvas)}
 
@@ -110,7 +115,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         if (name := self._name()) not in _STATIC:
-            return self._send(HTTPStatus.NOT_FOUND, "text/plain", b"Open the whole address that the command printed.")
+            return self._send(
+                HTTPStatus.NOT_FOUND, "text/plain", b"Open the whole address that the command printed."
+            )
         file, kind = _STATIC[name]
         return self._send(HTTPStatus.OK, kind, (files(__package__) / "static" / file).read_bytes())
 
@@ -125,7 +132,9 @@ class _Handler(BaseHTTPRequestHandler):
             request = Request.model_validate_json(self.rfile.read(int(length)))
             status, answer = HTTPStatus.OK, getattr(self.server.editor, name)(request)
         except (Unscored, CannotRun, OSError, ValueError, IndexError) as error:
-            answer = {"error": explain(error) if isinstance(error, ValidationError) else printable(str(error))}
+            answer = {
+                "error": explain(error) if isinstance(error, ValidationError) else printable(str(error))
+            }
         return self._send(status, "application/json", json.dumps(answer).encode())
 
     def log_message(self, format: str, *args: Any) -> None:
@@ -140,13 +149,20 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", f"{kind}; charset=utf-8")
         self.send_header("Content-Length", str(len(content)))
-        self.send_header("Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'")
+        self.send_header(
+            "Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'"
+        )
         self.end_headers()
         self.wfile.write(content)
 
 
 def _listed(canvas: Canvas) -> dict[str, Any]:
-    return {"title": canvas.title, "suite": canvas.case.suite, "origin": canvas.origin(), "count": len(canvas.files())}
+    return {
+        "title": canvas.title,
+        "suite": canvas.case.suite,
+        "origin": canvas.origin(),
+        "count": len(canvas.files()),
+    }
 
 
 def _drawn(instance: Instance) -> dict[str, Any]:
@@ -163,7 +179,9 @@ def _mask_address(mask: Mask) -> str:
 
 
 def _mask(address: str, size: tuple[int, ...]) -> Mask:
-    with Image.open(io.BytesIO(base64.b64decode(address.removeprefix(_PNG_ADDRESS))), formats=["PNG"]) as image:
+    with Image.open(
+        io.BytesIO(base64.b64decode(address.removeprefix(_PNG_ADDRESS))), formats=["PNG"]
+    ) as image:
         if image.size != size:
             raise ValueError("The mask and the picture differ in size. Reload the page.")
         return np.asarray(image.convert("RGBA").getchannel("A")) > 127

@@ -49,12 +49,14 @@ class Maker:
         origin, meta, subject = canvas.origin(), read_meta(canvas.folder), canvas.case.subject
         if origin in (Origin.PERSON, Origin.ELSEWHERE):
             return Done.KEPT
-        if meta and origin == Origin.NETWORKS and not meta.outdated_by(subject, canvas.files(), canvas.hashes):
-            prompt = prompt or meta.worldatlas.prompt
-            if (prompt, canvas.source_sha256) == (meta.worldatlas.prompt, meta.worldatlas.picture_sha256):
+        if meta and origin == Origin.NETWORKS:
+            last = (
+                None if meta.outdated_by(subject, canvas.files(), canvas.hashes) else meta.worldatlas.prompt
+            )
+            if last and prompt in (None, last) and canvas.source_sha256 == meta.worldatlas.picture_sha256:
                 return Done.UNCHANGED
-            if prompt is meta.worldatlas.prompt and prompt and (prompt.boxes or prompt.points):
-                prompt = None  # They were for the picture that was replaced.
+            if last and not last.places:
+                prompt = prompt or last
         if not (prompt := prompt or (Prompt(text=subject) if subject else None)):
             return Done.NO_SUBJECT
         instances = self.instances(canvas.picture(), prompt)
@@ -68,9 +70,13 @@ class Maker:
         """One for each thing that the text names, each box and each point. Empty masks are left out."""
         height, width = picture.shape[:2]
         outside = [box for box in prompt.boxes if min(box[2:]) <= 0 or box[0] >= width or box[1] >= height]
-        for place in outside or [(x, y) for x, y in prompt.points if not (0 <= x < width and 0 <= y < height)]:
+        for place in outside or [
+            (x, y) for x, y in prompt.points if not (0 <= x < width and 0 <= y < height)
+        ]:
             shown = ",".join(f"{number:g}" for number in place)
-            raise Failed("outside_picture", f"{shown} lies outside the picture, which is {width}×{height} pixels.")
+            raise Failed(
+                "outside_picture", f"{shown} lies outside the picture, which is {width}×{height} pixels."
+            )
         phrases = [phrase for part in (prompt.text or "").split(";") if (phrase := part.strip())]
         check_limit(len(phrases), MAX_INSTANCES, "The subject", "phrases", "Name fewer things.")
         found = self._detector.find(picture, phrases) if phrases else []

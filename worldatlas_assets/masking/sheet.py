@@ -7,9 +7,8 @@ from pathlib import Path
 
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont, ImageOps
 
-from metric_impl.errors import Unscored
+from metric_impl.errors import Unscored, printable
 from metric_impl.files import fingerprint, replacing
-from metric_impl.inputs.names import printable
 from worldatlas_assets.masking.canvas import COLOURS, Canvas, Instance, Origin
 
 TILE = 300
@@ -61,7 +60,9 @@ def _tile(canvas: Canvas) -> Image.Image:
     tile, instances = Image.new("RGB", (TILE, TILE + CAPTION), GROUND), []
     try:
         instances = canvas.instances()
-        tile.paste(ImageOps.pad(_overlay(Image.fromarray(canvas.picture()), instances), (TILE, TILE), color=GROUND))
+        tile.paste(
+            ImageOps.pad(_overlay(Image.fromarray(canvas.picture()), instances), (TILE, TILE), color=GROUND)
+        )
         note = _note(canvas, instances)
     except (Unscored, OSError):
         note = "cannot be read"
