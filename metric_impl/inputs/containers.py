@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 _TRANSPORT_PACKET = 188
+_TRANSPORT_PADDING = 0x1FFF
 _AVI_CHUNK = re.compile(rb"[\w ]{4}")
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 _MATROSKA_CLUSTER = bytes.fromhex("1f43b675")
@@ -97,9 +98,25 @@ def _avi_holds_all(file: BinaryIO, size: int) -> bool:
     return True
 
 
+def _transport_stream_holds_all(file: BinaryIO, size: int) -> bool:
+    """Each stream counts its packets modulo 16. The demuxer overlooks a gap that falls between two frames."""
+    counters: dict[int, int] = {}
+    file.seek(0)
+    while packet := file.read(_TRANSPORT_PACKET):
+        if len(packet) < _TRANSPORT_PACKET or packet[0] != 0x47:
+            return False
+        stream, counter = int.from_bytes(packet[1:3]) & _TRANSPORT_PADDING, packet[3] & 15
+        has_payload, restarts = packet[3] & 0x10, packet[3] & 0x20 and packet[4] and packet[5] & 0x80
+        if has_payload and stream != _TRANSPORT_PADDING:
+            if not restarts and (counter - counters.get(stream, counter)) % 16 > 1:
+                return False
+            counters[stream] = counter
+    return True
+
+
 _CONTAINERS = (
     Container("mov", rb"....(ftyp|moov|mdat|wide|free|skip)", _mp4_holds_all),
     Container("matroska", rb"\x1a\x45\xdf\xa3", _matroska_holds_all),
     Container("avi", rb"RIFF....AVI ", _avi_holds_all),
-    Container("mpegts", rb"(\x47.{187}){2}\x47", lambda _, size: size % _TRANSPORT_PACKET == 0),
+    Container("mpegts", rb"(\x47.{187}){2}\x47", _transport_stream_holds_all),
 )

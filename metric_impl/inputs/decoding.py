@@ -25,7 +25,8 @@ REENCODE = "Encode it again, for instance as H.264 in MP4."
 # In MP4 and Matroska these hold one frame a packet, which saves decoding the clip to count it.
 _ONE_FRAME_A_PACKET = ("h264", "hevc", "vp9", "av1")
 _MPEG4_PLACEHOLDER_BYTES = 8
-_VP8_SHOWN_FLAG = 0x10
+_MPEG4_PICTURE = b"\0\0\1\xb6"
+_VP8_INTER_FLAG, _VP8_SHOWN_FLAG = 0x01, 0x10
 # Matroska rounds times to milliseconds.
 _CLOCK_SECONDS = 0.0011
 
@@ -44,8 +45,7 @@ class Stream:
 class _Packets:
     times: list[float | None]
     """One for each packet that is meant for display."""
-    blanks: int
-    """How many of them may show nothing."""
+    least_frames: int
     are_frames: bool
     pixels: int
     pixel_aspect: float
@@ -53,7 +53,7 @@ class _Packets:
 
 def probe(path: Path, demuxer: str) -> Stream:
     packets = _read_packets(path, demuxer)
-    owed = len(packets.times) - packets.blanks
+    owed = packets.least_frames
     with _capturing(path) as capture:
         found, frame = capture.read()
         if not found:
@@ -84,7 +84,7 @@ def decode(path: Path, frame_count: int, pixels: int) -> Generator[NDArray[np.ui
 
 def _read_packets(path: Path, demuxer: str) -> _Packets:
     times: list[float | None] = []
-    blanks, start = 0, None
+    pictures, start = 0, None
     with _demuxing(path, demuxer) as container:
         if not container.streams.video or container.streams.video[0].codec_context is None:
             raise Failed(UNREADABLE, f"{path} has no video track in a known codec. {REENCODE}")
@@ -104,19 +104,21 @@ def _read_packets(path: Path, demuxer: str) -> _Packets:
             elif not packet.is_discard:  # An edit list hides the others.
                 stamp = packet.dts if demuxer == "avi" else packet.pts  # AVI stores only the order.
                 times.append(None if stamp is None else float(stamp * packet.time_base))
-                blanks += _may_be_blank(codec, packet)
+                pictures += _pictures_in(codec, packet)
                 check_length(path, len(times))
         aspect = float(stream.sample_aspect_ratio or 1)
-        return _Packets(times, blanks, regular and bool(times), stream.width * stream.height, aspect)
+        return _Packets(
+            times, min(pictures, len(times)), regular and bool(times), stream.width * stream.height, aspect
+        )
 
 
-def _may_be_blank(codec: str, packet: av.Packet) -> bool:
+def _pictures_in(codec: str, packet: av.Packet) -> int:
+    """VP8 has hidden frames. Xvid packs two pictures into one packet, and follows it with a placeholder."""
     if codec == "vp8":
-        flags = bytes(packet)[0]
-        return (
-            bool(flags & 1) and not flags & _VP8_SHOWN_FLAG
-        )  # A hidden frame is never a keyframe (bit 0 clear).
-    return codec == "mpeg4" and packet.size <= _MPEG4_PLACEHOLDER_BYTES
+        return int(bytes(packet)[0] & (_VP8_INTER_FLAG | _VP8_SHOWN_FLAG) != _VP8_INTER_FLAG)
+    if codec == "mpeg4":
+        return max(1, bytes(packet).count(_MPEG4_PICTURE)) if packet.size > _MPEG4_PLACEHOLDER_BYTES else 0
+    return 1
 
 
 def _uneven(stamps: list[float | None], count: int, fps: float | None) -> tuple[float, ...]:
@@ -132,9 +134,8 @@ def _rule_out_decoder(path: Path, owed: int, pixels: int) -> None:
     """OpenCV gives no cause for stopping. Before the file is blamed for good, PyAV must fail on it too."""
     rule_out_memory(pixels)
     with suppress(Failed), _demuxing(path, None) as container:
-        if sum(not frame.is_corrupt for frame in container.decode(video=0)) < owed:
-            return
-        raise MemoryError(f"OpenCV stopped decoding {path}, which is whole")
+        if sum(not frame.is_corrupt for frame in container.decode(video=0)) >= owed:
+            raise MemoryError(f"OpenCV stopped decoding {path}, which is whole")
 
 
 @contextmanager

@@ -107,6 +107,13 @@ def test_damage_inside_a_file_never_gives_a_shorter_video(forms, tmp_path, name)
             assert len(list(open_video(tmp_path / name).frames())) == 12, trial
 
 
+def test_a_transport_stream_that_lost_whole_packets_fails(forms, tmp_path):
+    content = forms["transport_stream.mp4"].read_bytes()
+    for start in range(188 * 8, len(content) - 188 * 8, 188):
+        (tmp_path / "a.mp4").write_bytes(content[:start] + content[start + 188 * 5 :])
+        assert failure(tmp_path / "a.mp4").reason == "truncated_video"
+
+
 def test_a_negative_header_count_is_ignored(forms):
     path = forms["webm_from_a_pipe.mp4"]
     assert cv2.VideoCapture(str(path)).get(cv2.CAP_PROP_FRAME_COUNT) < 0
