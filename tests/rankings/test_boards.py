@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.rankings.databases import SUITE, board, build, grid_of, revision
+from tests.rankings.databases import STALE, SUITE, board, build, grid_of, revision
 from worldatlas_assets.results.database import read_results
 from worldatlas_assets.results.rankings import Scope, boards, head_to_head, notes, standings, tables
 from worldatlas_assets.results.rankings.boards import case_scores
@@ -177,3 +177,24 @@ def test_a_comparison_shows_exactly_the_cases_that_it_counts(tmp_path):
     )
     assert (matchup.wins, matchup.losses, matchup.lacking, matchup.opponent_lacking) == (1, 1, 2, 0)
     np.testing.assert_allclose(case_scores(grid, Scope(), overall, partial=True)[0], [0.7, 0.1, np.nan])
+
+
+def test_a_suite_of_reference_rows_alone_or_of_stale_cells_alone_has_boards(tmp_path):
+    scores = on(TRAJAN, {"film": [0.2, 0.4], "phone": [0.5, 0.7]})
+    grid = grid_of(tmp_path / "references", scores, references=list(scores))
+    assert [(row.model, row.rank) for row in board(grid, "overall").values()] == [
+        ("phone", None),
+        ("film", None),
+    ]
+    assert next(head_to_head(grid, "phone", ["film"])).difference == pytest.approx(0.3)
+    grid = grid_of(tmp_path / "stale", {"a": {TRAJAN: STALE}, "film": {TRAJAN: STALE}}, references=["film"])
+    assert list(map(notes.counts, board(grid, "overall").values())) == ["stale"] * 2
+
+
+def test_the_fair_protocol_has_both_boards_and_a_plug_in_changes_no_dimension_of_overall(tmp_path):
+    grid = grid_of(tmp_path, {"a": {SPEED: [0.2, 0.4], TRAJAN: [0.9, 0.9]}})
+    trajan, speed = grid.metrics
+    alone = replace(grid, metrics=(trajan._replace(dimension="fair"), speed._replace(in_overall=True)))
+    assert [board(alone, name)["a"].mean for name in ("overall", "fair")] == pytest.approx([0.6, 0.6])
+    intruding = replace(grid, metrics=(trajan, speed._replace(dimension="physics")))
+    assert [board(intruding, name)["a"].mean for name in ("overall", "physics")] == pytest.approx([0.9, 0.9])
