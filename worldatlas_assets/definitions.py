@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from metric_impl.errors import SettingsError
+from metric_impl.errors import CannotRun, SettingsError
 from metric_impl.host import tune_process
 from metric_impl.protocol import load_protocol
 from metric_impl.recipe import Recipe
@@ -29,4 +29,8 @@ def _load() -> dg.Definitions:
 
 
 tune_process()
-defs = _load()
+try:
+    defs = _load()
+except CannotRun as error:
+    # Dagster shows an error of its own as it is, and any other below two stack traces.
+    raise dg.DagsterInvalidDefinitionError(str(error)) from None

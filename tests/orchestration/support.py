@@ -7,7 +7,11 @@ import psutil
 import pytest
 
 from tests.pipeline.suites import Bench
+from worldatlas_assets.orchestration.build import build_definitions
+from worldatlas_assets.orchestration.instance import open_instance
+from worldatlas_assets.planning.planner import Planner
 
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
 CHANGE_ONLY = 'metrics = ["change"]'
 
 
@@ -35,6 +39,14 @@ class Fragile(Bench):
         marker = self.root / "fates" / "stalled"
         marker.unlink(missing_ok=True)
         return psutil.Process(int(eventually(marker.read_text)))
+
+    def definitions(self):
+        return build_definitions(self.root, Planner(self.root).recipe)
+
+    def runs(self):
+        """Oldest first."""
+        with open_instance(self.root) as instance:
+            return instance.get_runs(ascending=True)
 
     def reasons(self, metric="change"):
         return [row[4] for row in self.scores() if row[2] == metric]

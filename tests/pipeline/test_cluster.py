@@ -6,10 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from distributed import LocalCluster
 
-from tests.orchestration.support import Fragile
+from tests.orchestration.support import LOOPBACK, Fragile
 from worldatlas_assets.execution import cluster as joining
-
-LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
 
 
 @pytest.fixture
@@ -21,7 +19,7 @@ def fragile(tmp_path, monkeypatch):
 def test_a_crashing_video_and_a_killed_worker_cost_no_other_video(tmp_path, fragile):
     fragile.doom("slow-case0", "crash")
     fragile.doom("fast-case1", "kill the dask worker once")
-    with LocalCluster(n_workers=2, scheduler_kwargs={"allowed_failures": 0}, **LOCAL) as cluster:
+    with LocalCluster(n_workers=2, scheduler_kwargs={"allowed_failures": 0}, **LOOPBACK) as cluster:
         fragile.configure(f'scheduler = "{cluster.scheduler_address}"')
         assert fragile.run() == (4, 0)
     assert fragile.reasons() == [None, None, "worker_lost", None]
@@ -35,7 +33,7 @@ def test_a_crashing_video_and_a_killed_worker_cost_no_other_video(tmp_path, frag
 @pytest.mark.slow
 def test_a_video_that_kills_every_dask_worker_it_meets_is_a_row(fragile):
     fragile.doom("slow-case0", "kill the dask worker")
-    with LocalCluster(n_workers=1, scheduler_kwargs={"allowed_failures": 1}, **LOCAL) as cluster:
+    with LocalCluster(n_workers=1, scheduler_kwargs={"allowed_failures": 1}, **LOOPBACK) as cluster:
         assert fragile.run("--scheduler", cluster.scheduler_address) == (4, 0)
     assert fragile.reasons() == [None, None, "worker_lost", None]
 
@@ -50,7 +48,7 @@ def test_a_video_that_kills_every_dask_worker_it_meets_is_a_row(fragile):
 def test_losing_the_cluster_ends_the_run_with_a_message(fragile, monkeypatch, lose, message):
     monkeypatch.setattr(joining, "NO_WORKER_SECONDS", 1)
     fragile.doom("slow-case0", "stall")
-    with LocalCluster(n_workers=1, **LOCAL) as cluster, ThreadPoolExecutor() as threads:
+    with LocalCluster(n_workers=1, **LOOPBACK) as cluster, ThreadPoolExecutor() as threads:
         threads.submit(lambda: (fragile.stalled(), lose(cluster)))
         result = fragile.cli("run", "--scheduler", cluster.scheduler_address)
     assert result.exit_code == 1

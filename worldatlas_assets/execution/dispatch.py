@@ -18,6 +18,8 @@ class Dispatcher:
         self._planner, self._start = planner, start
         self._executor: Executor | None = None
         self.computed = 0
+        self.on_poll: Callable[[], None] = lambda: None
+        """Called every few seconds while workers are at work. It may raise, to stop them."""
         self._expected: Iterator[Task] = iter(())
         self._entries: dict[Task, Entry] = {}
         # Evidence, by its key.
@@ -58,6 +60,7 @@ class Dispatcher:
                 executor.submit(task)
             if not self._awaited:
                 return
+            self.on_poll()
             if finished := executor.finished(POLL_SECONDS):
                 task, measured = finished
                 self._keep(self._entries.pop(task), measured)

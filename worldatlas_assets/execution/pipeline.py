@@ -12,15 +12,12 @@ from metric_impl.measuring import raw_score
 from worldatlas_assets.catalog import Partition
 from worldatlas_assets.execution.dispatch import Dispatcher
 from worldatlas_assets.execution.executors import start_executor
-from worldatlas_assets.execution.jobs import job_for, keep, stored
 from worldatlas_assets.execution.progress import Progress
 from worldatlas_assets.planning.guard import admit_writer
 from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.store.parts import Cell, Receipt, merged
 from worldatlas_assets.store.recipes import remember_weights
 from worldatlas_assets.store.rows import score_table
-
-__all__ = ["NotReady", "Pipeline", "job_for", "keep", "stored"]
 
 NOT_KEPT = Failed("io_error", "Its evidence could not be read back. Check the disk.", transient=True)
 

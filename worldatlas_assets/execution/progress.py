@@ -18,8 +18,7 @@ LOG_EVERY_SECONDS = 15
 class Progress:
     def __init__(self, console: Console, work: Mapping[str, int], pace: Pace, workers: int = 1) -> None:
         self.workers = workers
-        self._left = Counter(work)
-        self._total = self._left.total()
+        self.expect(work)
         self._pace = pace
         self._subject, self._videos, self._done = "", 0, 0
         self._bar = bars.Progress(
@@ -30,9 +29,9 @@ class Progress:
             console=console,
             transient=True,
             redirect_stdout=False,
-            disable=not (console.is_terminal and self._total),
+            disable=not (console.is_terminal and self.total),
         )
-        self._task = self._bar.add_task("", total=self._total)
+        self._task = self._bar.add_task("", total=self.total)
         self._due: dict[Callable[[str], object], float] = {}
         if self._bar.disable:
             self._due[console.print] = time.monotonic() + LOG_EVERY_SECONDS
@@ -44,6 +43,10 @@ class Progress:
     def __exit__(self, *exception: object) -> None:
         if not self._bar.disable:
             self._bar.stop()
+
+    def expect(self, work: Mapping[str, int]) -> None:
+        self._left = Counter(work)
+        self.total = self._left.total()
 
     @contextmanager
     def telling(self, log: Callable[[str], object]) -> Iterator[None]:
@@ -73,7 +76,7 @@ class Progress:
         if self._left.total():
             guess = "" if self._pace.is_measured(self._left) else " (a guess, for 2 CPU cores)"
             line += f", about {duration(self._pace.seconds(self._left) / self.workers)} left in all{guess}"
-        self._bar.update(self._task, completed=self._total - self._left.total(), description=line)
+        self._bar.update(self._task, completed=self.total - self._left.total(), description=line)
         for log, due in self._due.items():
             if time.monotonic() >= due:
                 log(line)

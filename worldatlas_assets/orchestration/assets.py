@@ -1,6 +1,5 @@
 """videos → evidence → raw → calibrated. Every asset skips what is current, so any backfill is safe."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,54 +11,73 @@ from metric_impl.files import fingerprint
 from metric_impl.recipe import Recipe
 from metric_impl.registry import Registry
 from worldatlas_assets.catalog import Partition
-from worldatlas_assets.execution.pipeline import Pipeline
+from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.orchestration import checks
+from worldatlas_assets.orchestration.metadata import SCORE_COLUMNS, app_link, table
 from worldatlas_assets.orchestration.partitions import MODEL_BY_SUITE, from_key
-from worldatlas_assets.planning.planner import CellState
+from worldatlas_assets.orchestration.resources import DEVICE_POOL, Session
+from worldatlas_assets.planning.planner import CellState, Planner
 from worldatlas_assets.store.parts import Cell, Receipt
 
 VIDEOS = dg.AssetKey("videos")
-EMPTY = "The protocol has no such model, suite and metric."
+EMPTY = {"empty": "The protocol has no such model, suite and metric."}
+ROWS = "dagster/partition_row_count"
 
-Result = dg.MaterializeResult[None]
+Result = dg.MaterializeResult[Any]
 
 
 def key(layer: str, name: str) -> dg.AssetKey:
-    # The lineage graph shows only the last part.
-    return dg.AssetKey([layer, f"{name}_raw" if layer == "raw" else name])
+    return dg.AssetKey([layer, name])
 
 
-@dg.asset(key=VIDEOS, partitions_def=MODEL_BY_SUITE, code_version="1")
-def videos(context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]) -> Result:
-    """One model's videos for one suite, matched to the cases and their masks, and hashed."""
-    catalog, partition = pipeline.planner.catalog, from_key(context.partition_key)
-    if partition not in catalog.partitions:
-        return dg.MaterializeResult(metadata={"empty": EMPTY})
-    entries = catalog.entries(partition)
-    stages = pipeline.planner.registry.stages_of(pipeline.planner.protocol.metrics)
-    without = [
-        {"case": e.case.sample_id, "why": str(e.video)} for e in entries if isinstance(e.video, Unscored)
+@dg.multi_asset(
+    specs=[
+        dg.AssetSpec(
+            VIDEOS,
+            description="One model's videos for one suite, matched to the cases and their masks, and hashed.",
+            group_name="inputs",
+            code_version="1",
+            partitions_def=MODEL_BY_SUITE,
+        )
     ]
-    return dg.MaterializeResult(
-        data_version=dg.DataVersion(
-            fingerprint([pipeline.planner.keys.digest(partition, stage) for stage in stages])
-        ),
-        metadata={
-            "cases": len(entries),
-            "videos": len(entries) - len(without),
-            "without_video": checks.table(without),
-        },
-    )
+)
+def find_videos(context: dg.AssetExecutionContext, scoring: dg.ResourceParam[Session]) -> Iterator[Result]:
+    with scoring.step(context.log) as pipeline:
+        planner, partition = pipeline.planner, from_key(context.partition_key)
+        if partition not in planner.catalog.partitions:
+            yield dg.MaterializeResult(metadata=EMPTY)
+            return
+        files, without = [], []
+        for entry in planner.catalog.entries(partition):
+            row = {"case": entry.case.sample_id, "seed": entry.seed}
+            if isinstance(entry.video, Prediction):
+                files.append(row | {"file": entry.video.path, "sha256": entry.video.sha256[:12]})
+            else:
+                without.append(row | {"why": str(entry.video)})
+        stages = planner.registry.stages_of(planner.protocol.metrics)
+        yield dg.MaterializeResult(
+            data_version=dg.DataVersion(fingerprint([planner.keys.digest(partition, s) for s in stages])),
+            metadata={
+                ROWS: len(files),
+                "cases": len(planner.catalog.suites[partition.suite]),
+                "videos": len(files),
+                "files": table(files),
+                "without_video": table(without),
+                **_link(planner, partition),
+            },
+        )
 
 
-def evidence_assets(recipe: Recipe, video_pass: str, stages: Sequence[str]) -> dg.AssetsDefinition:
-    """One step for the stages that share a decode."""
+def evidence_assets(recipe: Recipe) -> dg.AssetsDefinition:
+    """One step for all stages, so that a worker decodes a video once."""
     registry = recipe.registry
+    stages = registry.stages_of(recipe.protocol.metrics)
     specs = [
         dg.AssetSpec(
             key("evidence", stage),
-            deps=[VIDEOS, *(key("evidence", upstream) for upstream in recipe.registry.stages[stage].needs)],
+            deps=[VIDEOS, *(key("evidence", upstream) for upstream in registry.stages[stage].needs)],
             description=f"{registry.stages[stage].description} One record per video.",
+            group_name="evidence",
             code_version=recipe.stage_fingerprints[stage],
             metadata={"decided_by": recipe.stage_deciders(stage)},
             partitions_def=MODEL_BY_SUITE,
@@ -68,105 +86,147 @@ def evidence_assets(recipe: Recipe, video_pass: str, stages: Sequence[str]) -> d
         for stage in stages
     ]
 
-    @dg.multi_asset(name=f"{video_pass}_evidence", specs=specs, can_subset=True)
-    def measure(context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]) -> Iterator[Result]:
-        planner, partition = pipeline.planner, from_key(context.partition_key)
-        started, before = time.perf_counter(), pipeline.computed
-        selected = [stage for stage in stages if key("evidence", stage) in context.selected_asset_keys]
-        cells = _cells(pipeline, partition)
-        open_stages = planner.registry.stages_of(
-            cell.metric for cell in cells if planner.state(cell).needs_raw
+    @dg.multi_asset(specs=specs, can_subset=True, pool=DEVICE_POOL)
+    def measure_videos(
+        context: dg.AssetExecutionContext, scoring: dg.ResourceParam[Session]
+    ) -> Iterator[Result]:
+        with scoring.step(context.log) as pipeline:
+            planner, partition = pipeline.planner, from_key(context.partition_key)
+            selected = [stage for stage in stages if key("evidence", stage) in context.selected_asset_keys]
+            states = planner.plan(_cells(planner, partition))
+            wanted = [stage for stage in open_stages(planner.registry, states) if stage in selected]
+            if not pipeline.progress.total:
+                work = planner.workload(states).to_compute
+                pipeline.progress.expect(
+                    {name: work[name] for name in planner.registry.work(wanted) & {*work}}
+                )
+            with pipeline.progress.telling(context.log.info):
+                outcomes = pipeline.measure(partition, wanted, retry=True) if wanted else {}
+            for stage in selected:
+                counts = Counter(
+                    str(o.status) if isinstance(o, Unscored) else "measured" for o in outcomes.get(stage, [])
+                )
+                inputs = planner.keys.digest(partition, stage) if states else None
+                about = {ROWS: len(planner.catalog.entries(partition)), **counts} if states else {}
+                yield dg.MaterializeResult(
+                    asset_key=key("evidence", stage),
+                    data_version=dg.DataVersion(
+                        fingerprint(planner.recipe.stage_fingerprints[stage], inputs)
+                    ),
+                    metadata=about | _link(planner, partition) if states else EMPTY,
+                )
+
+    return measure_videos
+
+
+def raw_assets(recipe: Recipe) -> dg.AssetsDefinition:
+    metrics = {name: recipe.registry.metrics[name] for name in recipe.protocol.metrics}
+    specs = [
+        dg.AssetSpec(
+            key("raw", name),
+            deps=[key("evidence", metric.stage)],
+            description=f"One row per case and seed, in {metric.unit}. {metric.summary}",
+            group_name="raw_scores",
+            code_version=recipe.raw_fingerprints[name],
+            metadata={"dagster/column_schema": dg.TableSchema(SCORE_COLUMNS)},
+            partitions_def=MODEL_BY_SUITE,
+            kinds={"parquet"},
+            skippable=True,
         )
-        outcomes = pipeline.measure(
-            partition, [stage for stage in selected if stage in open_stages], retry=True
+        for name, metric in metrics.items()
+    ]
+    check_specs = [check for spec in specs for check in checks.partition_specs(spec.key)]
+
+    @dg.multi_asset(specs=specs, check_specs=check_specs, can_subset=True)
+    def score_videos(
+        context: dg.AssetExecutionContext, scoring: dg.ResourceParam[Session]
+    ) -> Iterator[Result | dg.AssetCheckResult]:
+        with scoring.step(context.log) as pipeline:
+            planner, partition = pipeline.planner, from_key(context.partition_key)
+            for name, metric in metrics.items():
+                asset = key("raw", name)
+                asked = {
+                    check.name for check in context.selected_asset_check_keys if check.asset_key == asset
+                }
+                if asset not in context.selected_asset_keys and not asked:
+                    continue
+                receipt = next(map(pipeline.raw, _cells(planner, partition, name)), None)
+                if asset in context.selected_asset_keys:
+                    about = _about(planner, partition, receipt)
+                    yield dg.MaterializeResult(
+                        asset_key=asset, data_version=_version([receipt]), metadata=about
+                    )
+                results = checks.partition_results(asset, metric, planner, partition, receipt)
+                yield from (result for result in results if result.check_name in asked)
+
+    return score_videos
+
+
+def calibrated_assets(recipe: Recipe) -> dg.AssetsDefinition:
+    columns = dg.TableSchema([*SCORE_COLUMNS, dg.TableColumn("normalized", "double")])
+    specs = [
+        dg.AssetSpec(
+            key("calibrated", name),
+            deps=[key("raw", name)],
+            description=f"One row per case and seed: {recipe.registry.metrics[name].title} on a scale from 0 "
+            "to 1; higher is better.",
+            group_name="calibrated_scores",
+            code_version=recipe.fingerprints[name],
+            metadata={"calibration": entry.calibration.model_dump(), "dagster/column_schema": columns},
+            partitions_def=MODEL_BY_SUITE,
+            skippable=True,
         )
-        for stage in selected:
-            counts = Counter(
-                o.status if isinstance(o, Unscored) else "measured" for o in outcomes.get(stage, [])
-            )
-            inputs = planner.keys.digest(partition, stage) if cells else None
-            yield dg.MaterializeResult(
-                asset_key=key("evidence", stage),
-                data_version=dg.DataVersion(fingerprint(planner.recipe.stage_fingerprints[stage], inputs)),
-                metadata={
-                    **{str(status): count for status, count in counts.items()},
-                    "computed_in_step": pipeline.computed - before,
-                    "seconds": round(time.perf_counter() - started, 3),
-                },
-            )
+        for name, entry in recipe.protocol.metrics.items()
+    ]
 
-    return measure
+    @dg.multi_asset(specs=specs, can_subset=True, backfill_policy=dg.BackfillPolicy.single_run())
+    def calibrate_scores(
+        context: dg.AssetExecutionContext, scoring: dg.ResourceParam[Session]
+    ) -> Iterator[Result]:
+        with scoring.step(context.log) as pipeline:
+            planner, names = pipeline.planner, context.partition_keys
+            for asset in sorted(context.selected_asset_keys):
+                receipts = []
+                for name in names:
+                    cells = _cells(planner, partition := from_key(name), asset.path[-1])
+                    receipts.append(next(map(pipeline.calibrated, cells), None))
+                    context.add_asset_metadata(_about(planner, partition, receipts[-1]), asset, name)
+                yield dg.MaterializeResult(asset_key=asset, data_version=_version(receipts))
 
-
-def raw_asset(recipe: Recipe, metric: str) -> dg.AssetsDefinition:
-    about = recipe.registry.metrics[metric]
-
-    @dg.asset(
-        key=key("raw", metric),
-        deps=[key("evidence", recipe.registry.metrics[metric].stage)],
-        description=f"One row per case, in {about.unit}. {about.summary}",
-        code_version=recipe.raw_fingerprints[metric],
-        check_specs=checks.raw_specs(key("raw", metric)),
-        partitions_def=MODEL_BY_SUITE,
-        kinds={"parquet"},
-    )
-    def raw(context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]) -> Iterator[Result]:
-        started = time.perf_counter()
-        receipts = [pipeline.raw(cell) for cell in _cells(pipeline, from_key(context.partition_key), metric)]
-        columns = ["sample_id", "status", "reason", "raw"]
-        rows = [row for r in receipts for row in pipeline.planner.parts.read(r.part, columns).to_pylist()]
-        yield _materialized(
-            receipts, started, check_results=list(checks.raw_results(recipe.registry.metrics[metric], rows))
-        )
-
-    return raw
+    return calibrate_scores
 
 
-def calibrated_asset(recipe: Recipe, metric: str) -> dg.AssetsDefinition:
-    about = recipe.registry.metrics[metric]
-
-    @dg.asset(
-        key=key("calibrated", metric),
-        deps=[key("raw", metric)],
-        description=f"One row per case: {about.title} on a scale from 0 to 1; higher is better.",
-        code_version=recipe.fingerprints[metric],
-        metadata={"calibration": recipe.protocol.metrics[metric].calibration.model_dump()},
-        partitions_def=MODEL_BY_SUITE,
-        backfill_policy=dg.BackfillPolicy.single_run(),
-        kinds={"parquet"},
-    )
-    def calibrated(context: dg.AssetExecutionContext, pipeline: dg.ResourceParam[Pipeline]) -> Result:
-        started = time.perf_counter()
-        cells = [cell for name in context.partition_keys for cell in _cells(pipeline, from_key(name), metric)]
-        return _materialized([pipeline.calibrated(cell) for cell in cells], started)
-
-    return calibrated
+def open_stages(registry: Registry, states: Sequence[CellState]) -> list[str]:
+    return registry.stages_of(state.cell.metric for state in states if state.needs_raw)
 
 
 def selection(registry: Registry, states: Sequence[CellState]) -> list[dg.AssetKey]:
     """The assets that bring one partition's cells up to date."""
-    metrics = [state.cell.metric for state in states if state.needs_raw]
+    stages = open_stages(registry, states)
     return [
-        *([VIDEOS] if metrics else []),
-        *(key("evidence", stage) for stage in registry.stages_of(metrics)),
-        *(key("raw", metric) for metric in metrics),
+        *([VIDEOS] if stages else []),
+        *(key("evidence", stage) for stage in stages),
+        *(key("raw", state.cell.metric) for state in states if state.needs_raw),
         *(key("calibrated", state.cell.metric) for state in states if state.needs_run),
     ]
 
 
-def _cells(pipeline: Pipeline, partition: Partition, metric: str | None = None) -> list[Cell]:
+def _cells(planner: Planner, partition: Partition, metric: str | None = None) -> list[Cell]:
     """Dagster's keys are a full cross product, and may outlive their model."""
-    planner = pipeline.planner
     metrics = planner.protocol.metrics_of(partition.suite) if partition in planner.catalog.partitions else []
     return [Cell(*partition, name) for name in metrics if metric in (None, name)]
 
 
-def _materialized(receipts: Sequence[Receipt], started: float, **extra: Any) -> Result:
-    metadata: dict[str, Any] = (
-        {"empty": EMPTY} if not receipts else sum((Counter(r.counts) for r in receipts), Counter())
-    )
-    metadata = {**metadata, "seconds": round(time.perf_counter() - started, 3)}
-    if len(receipts) == 1:
-        metadata["mean"] = receipts[0].mean
-    version = dg.DataVersion(fingerprint(*(receipt.part for receipt in receipts)))
-    return dg.MaterializeResult(data_version=version, metadata=metadata, **extra)
+def _about(planner: Planner, partition: Partition, receipt: Receipt | None) -> dict[str, Any]:
+    if receipt is None:
+        return EMPTY
+    counts = {str(status): count for status, count in receipt.counts.items()}
+    return {"mean": receipt.mean, ROWS: sum(counts.values()), **counts, **_link(planner, partition)}
+
+
+def _link(planner: Planner, partition: Partition) -> dict[str, Any]:
+    return {"in_the_app": app_link(planner.workspace.settings.app_url, "health", **partition._asdict())}
+
+
+def _version(receipts: Sequence[Receipt | None]) -> dg.DataVersion:
+    return dg.DataVersion(fingerprint(*(receipt.part for receipt in receipts if receipt)))

@@ -1,31 +1,42 @@
 """Invariants, each naming the cases that break it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
+import duckdb
 
+from metric_impl.errors import CannotRun
 from metric_impl.metrics.base import Metric
+from worldatlas_assets.catalog import Partition
+from worldatlas_assets.catalog.predictions import Prediction
+from worldatlas_assets.orchestration.metadata import MAX_ROWS, app_link, table
 from worldatlas_assets.orchestration.partitions import MODEL_BY_SUITE
+from worldatlas_assets.orchestration.resources import Session
+from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.results.database import read_results
-from worldatlas_assets.results.rankings import MIN_COVERAGE
+from worldatlas_assets.results.rankings.coverage import MIN_COVERAGE, REASONS_OF_THE_CASE, cell_coverage
+from worldatlas_assets.store.parts import Receipt
+from worldatlas_assets.workspace.settings import Workspace
 
-MAX_NAMED = 500
-ONE_FINGERPRINT = "one_fingerprint_per_aggregate"
+ONE_FINGERPRINT, EVERY_MODEL = "one_fingerprint_per_aggregate", "every_model_covered"
+WARN = dg.AssetCheckSeverity.WARN
+UNCOVERED_CELLS = """
+    SELECT model, suite, coverage FROM leaderboard
+    WHERE level = 'metric' AND metric = $metric AND stale = 0 AND coverage < $least ORDER BY 3, 1, 2"""
+UNCOVERED_ROWS = f"""
+    SELECT s.model, s.sample_id, v.path AS file, message, reason, s.seed, s.suite
+    FROM scores s SEMI JOIN ({UNCOVERED_CELLS}) USING (model, suite)
+    LEFT JOIN videos v ON (v.model, v.suite, v.sample_id, v.seed) IS NOT DISTINCT FROM
+        (s.model, s.suite, s.sample_id, s.seed)
+    WHERE metric = $metric AND status != 'scored' AND NOT list_contains($excuses, reason) ORDER BY ALL"""
 
 
-def table(rows: Sequence[dict[str, Any]]) -> dg.MetadataValue[Any]:
-    """A table, not Markdown, so that users' names stay text."""
-    if not rows:
-        return dg.MetadataValue.text("none")
-    columns = [dg.TableColumn(name) for name in rows[0]]
-    return dg.MetadataValue.table([dg.TableRecord(row) for row in rows[:MAX_NAMED]], dg.TableSchema(columns))
-
-
-def raw_specs(asset: dg.AssetKey) -> list[dg.AssetCheckSpec]:
+def partition_specs(asset: dg.AssetKey) -> list[dg.AssetCheckSpec]:
     descriptions = {
-        "coverage": f"At least {MIN_COVERAGE:.0%} of the cases to which the metric applies are scored.",
+        "coverage": f"At least {MIN_COVERAGE:.0%} of the videos that the model owes are scored.",
         "value_range": "Every raw value is one that the metric can take.",
     }
     return [
@@ -34,34 +45,94 @@ def raw_specs(asset: dg.AssetKey) -> list[dg.AssetCheckSpec]:
     ]
 
 
-def raw_results(metric: Metric, rows: list[dict[str, Any]]) -> Iterator[dg.AssetCheckResult]:
-    applicable = [row for row in rows if row["status"] != "not_applicable"]
-    uncovered = [row for row in applicable if row["status"] != "scored"]
-    coverage = (len(applicable) - len(uncovered)) / len(applicable) if applicable else None
+def partition_results(
+    asset: dg.AssetKey, metric: Metric, planner: Planner, partition: Partition, receipt: Receipt | None
+) -> Iterator[dg.AssetCheckResult]:
+    rows, owed = [], {}
+    if receipt:
+        catalog, columns = planner.catalog, ["sample_id", "message", "status", "reason", "seed", "raw"]
+        stored = planner.parts.read(receipt.part, columns).to_pylist()
+        for row, entry in zip(stored, catalog.entries(partition), strict=True):
+            file = entry.video.path if isinstance(entry.video, Prediction) else None
+            rows.append({"sample_id": row["sample_id"], "file": file} | row)
+        if partition.model not in catalog.references:
+            owed = {case.sample_id: catalog.seeds(case) for case in catalog.suites[partition.suite]}
+    coverage, uncovered = cell_coverage(rows, owed) if rows else (None, [])
+    link = app_link(planner.workspace.settings.app_url, "health", **partition._asdict())
     yield dg.AssetCheckResult(
+        asset_key=asset,
         check_name="coverage",
         passed=coverage is None or coverage >= MIN_COVERAGE,
-        severity=dg.AssetCheckSeverity.WARN,
-        metadata={"coverage": coverage, "offending_cases": table(uncovered)},
+        severity=WARN,
+        metadata={"coverage": coverage, "offending_cases": table(uncovered), "in_the_app": link},
     )
     low, high = metric.bounds
     outside = [row for row in rows if row["raw"] is not None and not low <= row["raw"] <= high]
     yield dg.AssetCheckResult(
-        check_name="value_range", passed=not outside, metadata={"offending_cases": table(outside)}
+        asset_key=asset,
+        check_name="value_range",
+        passed=not outside,
+        metadata={"offending_cases": table(outside)},
+    )
+
+
+def every_model_covered(assets: Sequence[dg.AssetKey], results: dg.AssetKey) -> dg.AssetChecksDefinition:
+    """The lineage and an asset's Overview show only the latest partition's checks, so this one sums up."""
+    description = "Every published model and suite passes `coverage`."
+    specs = [
+        dg.AssetCheckSpec(EVERY_MODEL, asset=asset, description=description, additional_deps=[results])
+        for asset in assets
+    ]
+
+    @dg.multi_asset_check(specs=specs, can_subset=True)
+    def check_coverage(
+        context: dg.AssetCheckExecutionContext, scoring: dg.ResourceParam[Session]
+    ) -> Iterator[dg.AssetCheckResult]:
+        # It also runs with each partition, when there may be no database yet. It is then skipped.
+        with suppress(CannotRun), read_results(scoring.root) as connection:
+            workspace = Workspace.open(scoring.root)
+            for check in sorted(context.selected_asset_check_keys):
+                yield _every_model(connection, workspace, check.asset_key)
+
+    return check_coverage
+
+
+def _every_model(
+    connection: duckdb.DuckDBPyConnection, workspace: Workspace, asset: dg.AssetKey
+) -> dg.AssetCheckResult:
+    values = {"metric": asset.path[-1], "least": MIN_COVERAGE}
+    cells, metadata = records(connection, UNCOVERED_CELLS, values), dict[str, Any]()
+    if cells:
+        rows = records(connection, UNCOVERED_ROWS, values | {"excuses": list(REASONS_OF_THE_CASE)})
+        model, suite = cells[0]["model"], cells[0]["suite"]
+        metadata = {
+            "offending_cases": table(
+                [r | {"file": r["file"] and str(workspace.root / r["file"])} for r in rows]
+            ),
+            "partitions": table(cells),
+            "worst_in_the_app": app_link(workspace.settings.app_url, "health", model=model, suite=suite),
+        }
+    return dg.AssetCheckResult(
+        asset_key=asset, check_name=EVERY_MODEL, passed=not cells, severity=WARN, metadata=metadata
     )
 
 
 def one_fingerprint(root: Path) -> dg.AssetCheckResult:
     with read_results(root) as connection:
-        offenders = connection.sql(
-            """SELECT model, suite, metric, sample_id, scores.fingerprint
+        offenders = records(
+            connection,
+            f"""SELECT model, suite, metric, sample_id, scores.fingerprint
                FROM (FROM metrics JOIN protocols USING (revision) WHERE is_current) expected
                JOIN scores USING (metric)
-               WHERE scores.fingerprint IS DISTINCT FROM expected.fingerprint ORDER BY ALL LIMIT ?""",
-            params=[MAX_NAMED],
-        ).to_arrow_table()
+               WHERE scores.fingerprint IS DISTINCT FROM expected.fingerprint
+               ORDER BY ALL LIMIT {MAX_ROWS}""",
+        )
     return dg.AssetCheckResult(
-        check_name=ONE_FINGERPRINT,
-        passed=not offenders,
-        metadata={"offending_cases": table(offenders.to_pylist())},
+        check_name=ONE_FINGERPRINT, passed=not offenders, metadata={"offending_cases": table(offenders)}
     )
+
+
+def records(connection: duckdb.DuckDBPyConnection, query: str, values: object = None) -> list[dict[str, Any]]:
+    result = connection.execute(query, values)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]

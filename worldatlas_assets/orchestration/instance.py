@@ -12,8 +12,10 @@ import yaml
 from dagster._core.instance import InstanceRef
 
 from metric_impl.errors import SettingsError
-from metric_impl.files import replacing
+from metric_impl.files import fingerprint, replacing
+from worldatlas_assets.store.recipes import current_recipe
 from worldatlas_assets.workspace.locks import holding, is_held, lock_file
+from worldatlas_assets.workspace.settings import Workspace
 
 TEMPLATE = """\
 # Your own settings for Dagster. WorldAtlas lays them over its defaults whenever it starts Dagster.
@@ -44,6 +46,12 @@ UNDER_WAY = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.Dagst
 
 def folder(root: Path) -> Path:
     return root / "dagster"
+
+
+def settings_digest(root: Path) -> str:
+    """Changes with worldatlas.toml, the protocol's file, a plug-in or the weights."""
+    workspace = Workspace.open(root)
+    return fingerprint(workspace.settings.model_dump_json(), current_recipe(workspace).fingerprints)
 
 
 @contextmanager

@@ -26,6 +26,10 @@ def from_key(key: str) -> Partition:
     return Partition(*map(unquote, key.split("|")))
 
 
+def registered(instance: dg.DagsterInstance, dimension: str) -> list[str]:
+    return list(map(unquote, instance.get_dynamic_partitions(dimension)))
+
+
 def register(
     instance: dg.DagsterInstance, models: list[str], suites: list[str], keep: Iterable[str] = ()
 ) -> None:

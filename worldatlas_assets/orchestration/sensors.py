@@ -1,101 +1,140 @@
-"""Watches the workspace: registers models, reports what is stale and, if asked to, scores it."""
+"""Watches the workspace. What it launches follows from what is stale and which runs are alive."""
 
-import json
-import os
 import time
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import dagster as dg
+from pydantic import BaseModel
 
 from metric_impl.errors import CannotRun
 from metric_impl.files import fingerprint
-from worldatlas_assets.orchestration import assets, partitions, reports
-from worldatlas_assets.orchestration.instance import end_dead_runs
-from worldatlas_assets.planning.planner import CellState, Planner, by_partition
+from worldatlas_assets.orchestration import partitions, plan
+from worldatlas_assets.orchestration.instance import UNDER_WAY, end_dead_runs, settings_digest
+from worldatlas_assets.orchestration.names import BACKFILL_JOB, PUBLISH_JOB
+from worldatlas_assets.planning.guard import admit_writer
+from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.results.publish import Snapshot
 
 SETTLE_SECONDS = 60
-SCORE_JOB, PUBLISH_JOB = "score", "publish"
+# Unless a run ends or the settings change, the files are looked at this seldom, or for a tenth of the time.
+REST_SECONDS, REST_PER_LOOK = 10, 9
+MAX_ATTEMPTS, SECONDS_BETWEEN_ATTEMPTS = 3, 60
+WORK_TAG = "worldatlas/work"
+NOTHING = "Nothing to launch."
+ALIVE = [dg.DagsterRunStatus.QUEUED, *UNDER_WAY]
+ENDED = dg.RunsFilter(statuses=[dg.DagsterRunStatus[name] for name in ("SUCCESS", "FAILURE", "CANCELED")])
+
+Decision = dg.RunRequest | str
+"""A run, or why there is none."""
 
 
-def is_settled(folder: Path) -> bool:
-    """Whether nothing in it has been written lately. A copy can keep old mtimes, but not ctimes."""
-    recent = time.time() - SETTLE_SECONDS
-    try:
-        for parent, _, files in os.walk(folder):
-            if any(os.lstat(path).st_ctime > recent for path in (parent, *(f"{parent}/{f}" for f in files))):
-                return False
-    except FileNotFoundError:  # Renamed under us, as copying tools do.
-        return False
-    return True
+class Cursor(BaseModel):
+    occasion: str = ""
+    rest_until: float = 0
+    plan: str = ""
+    said: str = ""
 
 
-def workspace_sensor(root: Path, jobs: Sequence[Any], defined: set[dg.AssetKey]) -> dg.SensorDefinition:
-    @dg.sensor(jobs=jobs, minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
+def workspace_sensor(root: Path, jobs: Sequence[Any]) -> dg.SensorDefinition:
+    @dg.sensor(jobs=jobs, minimum_interval_seconds=5, default_status=dg.DefaultSensorStatus.RUNNING)
     def watch_workspace(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        """Registers fully copied model folders, updates `plan`, and scores if `auto_score` is on."""
-        end_dead_runs(context.instance, root)
+        """Registers copied models, keeps `plan` fresh, publishes new scores, and obeys `auto_score`."""
+        instance, before, began = (
+            context.instance,
+            Cursor.model_validate_json(context.cursor or "{}"),
+            time.time(),
+        )
+        end_dead_runs(instance, root)
+        busy = {run.job_name for run in instance.get_runs(dg.RunsFilter(statuses=ALIVE))}
         try:
-            return _evaluate(context, Planner(root), defined)
-        except CannotRun as error:
-            raise dg.Failure(str(error)) from None
+            # A backfill starts many runs, and publishes by itself.
+            runs = None if BACKFILL_JOB in busy else [instance.get_run_ids(ENDED, limit=1), sorted(busy)]
+            occasion = fingerprint(settings_digest(root), runs)
+            if occasion == before.occasion and began < before.rest_until:
+                return dg.SensorResult(skip_reason=before.said)
+            found, decision = _look(instance, Planner(root), busy)
+        except (CannotRun, OSError) as error:
+            occasion, found, decision = "", {"summary": str(error)}, str(error)
+        after = Cursor(
+            occasion=occasion,
+            rest_until=time.time() + max(REST_SECONDS, REST_PER_LOOK * (time.time() - began)),
+            plan=fingerprint(repr(found)),
+            said=decision if isinstance(decision, str) else f"Launched {decision.job_name}.",
+        )
+        events: list[Any] = [
+            dg.AssetMaterialization(plan.PLAN, found["summary"], found),
+            dg.AssetCheckEvaluation(plan.PLAN, plan.ALL_CURRENT, **plan.verdict(found)),
+        ]
+        return dg.SensorResult(
+            run_requests=None if isinstance(decision, str) else [decision],
+            skip_reason=decision if isinstance(decision, str) else None,
+            cursor=after.model_dump_json(),
+            asset_events=events if after.plan != before.plan else [],
+        )
 
     return watch_workspace
 
 
-def _evaluate(
-    context: dg.SensorEvaluationContext, planner: Planner, defined: set[dg.AssetKey]
-) -> dg.SensorResult:
-    catalog = planner.catalog
-    settled = [model for model, folder in catalog.models.items() if is_settled(folder.root)]
+def _look(instance: dg.DagsterInstance, planner: Planner, busy: set[str]) -> tuple[plan.Report, Decision]:
+    # Before anything is unregistered: a model whose disk is away has not been deleted.
+    admit_writer(planner)
+    catalog, recent = planner.catalog, time.time() - SETTLE_SECONDS
+    settled = [model for model, folder in catalog.models.items() if _written_at(folder) < recent]
     copying = catalog.models.keys() - settled
-    partitions.register(context.instance, settled, list(catalog.suites), keep=copying)
-    # A model that is known already stays in the plan, but is not scored until it has settled.
-    known = {unquote(key) for key in context.instance.get_dynamic_partitions("model")}
-    states = planner.plan(cell for cell in planner.cells() if cell.model in known)
+    partitions.register(instance, settled, list(catalog.suites), keep=copying)
+    snapshot = Snapshot(planner)
+    found = plan.report(planner, snapshot.states)
 
-    # The cursor holds what has been reported or requested, for as long as it stays true.
-    before: dict[str, str] = json.loads(context.cursor or "{}")
-    after = {"plan": fingerprint([(state.cell, planner.why(state)) for state in states])}
-    events = _plan_events(planner, states) if after["plan"] != before.get("plan") else []
-    requests = {}
-    if planner.workspace.settings.auto_score:
-        for partition, cells in by_partition(
-            s for s in states if s.stale and s.cell.model in settled
-        ).items():
-            key = partitions.to_key(partition)
-            after[key] = fingerprint(
-                planner.recipe.fingerprints, [planner.raw_inputs(state.cell) for state in cells]
-            )
-            if selected := [asset for asset in assets.selection(planner.registry, cells) if asset in defined]:
-                requests[str(key)] = dg.RunRequest(
-                    job_name=SCORE_JOB, partition_key=key, asset_selection=selected
-                )
-    # A removed model, or a protocol changed back, needs no scoring but does need publishing.
-    if states and not copying and not any(state.stale for state in states):
-        snapshot = Snapshot(planner)
-        if not snapshot.is_published():
-            after[PUBLISH_JOB] = snapshot.digest
-            requests[PUBLISH_JOB] = dg.RunRequest(job_name=PUBLISH_JOB)
-    fresh = [
-        request.with_replaced_attrs(run_key=f"{name}:{after[name]}:{context.last_tick_completion_time}")
-        for name, request in requests.items()
-        if after[name] != before.get(name)
-    ]
-    waiting = f"Still being copied: {', '.join(sorted(copying))}." if copying else "Nothing to launch."
-    return dg.SensorResult(fresh, None if fresh else waiting, json.dumps(after), asset_events=events)
+    decision: Decision = f"Still being copied: {', '.join(sorted(copying))}." if copying else NOTHING
+    # A video that fails is a row, and its cell is current, so it launches nothing.
+    states = [state for state in snapshot.states if state.cell.model not in copying]
+    if planner.workspace.settings.auto_score and any(s.stale for s in states) and busy <= {PUBLISH_JOB}:
+        work = fingerprint(settings_digest(planner.root), [planner.raw_inputs(s.cell) for s in states])
+        among = {"ops": {"bring_up_to_date": {"config": {"models": settled}}}}
+        decision = _attempt(instance, BACKFILL_JOB, work, among if copying else None)
+    will_publish = isinstance(decision, dg.RunRequest) or busy & {PUBLISH_JOB, BACKFILL_JOB}
+    if not will_publish and _is_worth_publishing(snapshot, bool(copying)):
+        decision = _attempt(instance, PUBLISH_JOB, snapshot.digest)
+    return found, decision
 
 
-def _plan_events(planner: Planner, states: Sequence[CellState]) -> list[Any]:
-    metadata = reports.plan_metadata(planner, states)
-    evaluation = dg.AssetCheckEvaluation(
-        reports.PLAN,
-        reports.ALL_CURRENT,
-        not metadata["stale_cells"],
-        metadata,
-        severity=dg.AssetCheckSeverity.WARN,
-    )
-    return [dg.AssetMaterialization(reports.PLAN, metadata["summary"], metadata), evaluation]
+def _is_worth_publishing(snapshot: Snapshot, copying: bool) -> bool:
+    """New scores always are. An edit that only makes scores stale leaves the board until some arrive."""
+    last, fingerprints = snapshot.planner.revisions.current(), snapshot.planner.recipe.fingerprints
+    published = {
+        (cell.model, cell.suite, cell.metric): (cell.part, last.metrics[cell.metric].fingerprint)
+        for cell in (last.cells if last else ())
+        if last and cell.part
+    }
+    current = {
+        (c.model, c.suite, c.metric): (c.part, fingerprints[c.metric]) for c in snapshot.cells if c.part
+    }
+    withdraws = any(state.stale and state.cell in published for state in snapshot.states)
+    worth = bool(current.items() - published.items()) or (bool(current) and not withdraws and not copying)
+    return worth and not snapshot.is_published()
+
+
+def _attempt(instance: dg.DagsterInstance, job: str, work: str, config: Any = None) -> Decision:
+    """A run, unless the latest ones have been at this very work and it is still there."""
+    # The home's path is new with each `worldatlas ui`, so a restart tries afresh.
+    work = fingerprint(work, instance.root_directory)
+    latest = instance.get_run_records(dg.RunsFilter(job_name=job), limit=MAX_ATTEMPTS)
+    attempts = list(takewhile(lambda record: record.dagster_run.tags.get(WORK_TAG) == work, latest))
+    again = "Launch it yourself, or restart `worldatlas ui`."
+    if attempts and attempts[0].dagster_run.status == dg.DagsterRunStatus.CANCELED:
+        return f"The last {job} was canceled. {again}"
+    if len(attempts) == MAX_ATTEMPTS:
+        return f"{MAX_ATTEMPTS} runs of {job} have not finished this work; their logs say why. {again}"
+    recent = time.time() - SECONDS_BETWEEN_ATTEMPTS
+    if attempts and attempts[0].dagster_run.is_failure and attempts[0].update_timestamp.timestamp() > recent:
+        return f"The last {job} failed. The next attempt comes within a minute."
+    return dg.RunRequest(job_name=job, run_config=config, tags={WORK_TAG: work})
+
+
+def _written_at(folder: Any) -> float:
+    if hasattr(folder, "written_at"):
+        return float(folder.written_at())
+    return max(float(path.lstat().st_ctime) for path in (folder.root, *folder.root.rglob("*")))

@@ -15,19 +15,15 @@ import dagster as dg
 from dagster._daemon.auto_run_reexecution.event_log_consumer import _create_cursor_key
 
 from metric_impl.errors import CannotRun
-from metric_impl.files import fingerprint
 from metric_impl.weights.checkpoints import FOLDER_VARIABLE
 from worldatlas_assets.orchestration import partitions
-from worldatlas_assets.orchestration.instance import end_dead_runs, folder, open_instance
+from worldatlas_assets.orchestration.instance import end_dead_runs, folder, open_instance, settings_digest
+from worldatlas_assets.orchestration.names import LOCATION
 from worldatlas_assets.planning.guard import absences
 from worldatlas_assets.planning.planner import Planner
-from worldatlas_assets.store.recipes import current_recipe
 from worldatlas_assets.workspace.layout import WORKSPACE_VARIABLE
 from worldatlas_assets.workspace.locks import is_held, lock_file
-from worldatlas_assets.workspace.settings import Workspace
 
-# The same location as in the repository's workspace.yaml, so that both show one history.
-LOCATION = "worldatlas"
 WORKSPACE_YAML = f"""\
 load_from:
   - python_module:
@@ -104,7 +100,7 @@ def _dagster_dev(root: Path, home: Path, port: int) -> Iterator[subprocess.Popen
 
 def _watch(root: Path, port: int, process: subprocess.Popen[bytes], say: Callable[[str], object]) -> None:
     address = f"http://127.0.0.1:{port}"
-    loaded, problem, is_up = _definitions_digest(root), None, False
+    loaded, problem, is_up = settings_digest(root), None, False
     while process.poll() is None:
         time.sleep(POLL_SECONDS)
         if not is_up:
@@ -112,7 +108,7 @@ def _watch(root: Path, port: int, process: subprocess.Popen[bytes], say: Callabl
                 say(f"Dagster is at {address}. What is stale, and its cost: {address}/assets/plan")
             continue
         try:
-            current = _definitions_digest(root)
+            current = settings_digest(root)
         except (CannotRun, OSError) as error:
             if problem != (problem := str(error)):
                 say(f"Error: {problem}")
@@ -125,11 +121,6 @@ def _watch(root: Path, port: int, process: subprocess.Popen[bytes], say: Callabl
             say("The settings have changed, and Dagster has reloaded them.")
     lines = _log(root).read_text(encoding="utf-8", errors="replace").splitlines()[-LOG_LINES_SHOWN:]
     raise CannotRun("\n".join([f"Dagster has stopped. {_log(root)} ends with:", *lines]))
-
-
-def _definitions_digest(root: Path) -> str:
-    workspace = Workspace.open(root)
-    return fingerprint(workspace.settings.model_dump_json(), current_recipe(workspace).fingerprints)
 
 
 def _ask(address: str, query: str) -> bool:

@@ -1,0 +1,29 @@
+"""What the UI shows beside an event."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+import dagster as dg
+
+from worldatlas_assets.store.rows import SCORES
+
+MAX_ROWS = 500
+SCORE_COLUMNS = [dg.TableColumn(column.name, str(column.type)) for column in SCORES]
+
+
+def table(rows: Sequence[Mapping[str, Any]]) -> dg.MetadataValue[Any]:
+    """A table, not Markdown, so that users' names stay text."""
+    if not rows:
+        return dg.MetadataValue.text("none")
+    columns = list(rows[0])
+    records = [dg.TableRecord(dict(row)) for row in rows[:MAX_ROWS]]
+    if len(rows) > MAX_ROWS:
+        records.append(
+            dg.TableRecord(dict.fromkeys(columns) | {columns[0]: f"and {len(rows) - MAX_ROWS:,} more"})
+        )
+    return dg.MetadataValue.table(records, dg.TableSchema([dg.TableColumn(name) for name in columns]))
+
+
+def app_link(app_url: str, page: str = "", **query: str) -> dg.UrlMetadataValue:
+    return dg.MetadataValue.url(f"{app_url.rstrip('/')}/{page}?{urlencode(query)}".removesuffix("?"))
