@@ -81,7 +81,7 @@ def test_manifest_forms_read_like_the_clean_one(tmp_path, name, text):
     ("name", "text", "message"),
     [
         ("m.jsonl", f"{A}\n\n{B[:-1]}\n", r"m.jsonl, line 3: .*whole JSON object"),
-        ("m.jsonl", f"[{A}, {B}]", "line 1: not an object"),
+        ("m.jsonl", f"{A}\n[{B}]", "line 2: not an object"),
         ("m.jsonl", f'{A}\n{{"sample_id": "c"}}', "line 2: suite: Field required"),
         ("m.jsonl", f"{A}\n{B}\n{A}", "line 3: sample_id '007' is on line 1 too"),
         (
@@ -92,7 +92,6 @@ def test_manifest_forms_read_like_the_clean_one(tmp_path, name, text):
         ("m.jsonl", "\n", "has no cases"),
         ("m.csv", "id,suite\na,s", "no header row with a sample_id"),
         ("m.csv", "sample_id,suite,prompt\na,s,one, two", "line 2: 4 cells under 3 columns"),
-        ("m.csv", "sample_id;suite;fps\na;s;7,5", "line 2: fps: .*'7,5'"),
         ("m.csv", 'sample_id,suite,prompt\na,s,"open\nb,s,x', "line 3: unexpected end"),
     ],
 )

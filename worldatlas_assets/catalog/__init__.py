@@ -1,25 +1,22 @@
-"""What there is to score: every model's video and masks for every case, with content hashes."""
+"""What there is to score: every model's videos and masks for every case, with content hashes."""
 
 from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple
-from unicodedata import normalize
+from typing import NamedTuple
 
-from natsort import natsorted
-
-from metric_impl.errors import CannotRun, SettingsError, Unscored, unknown
-from metric_impl.files import HashCache
-from metric_impl.inputs.folders import content_hash
-from metric_impl.inputs.mask_source import MaskSource
-from metric_impl.inputs.names import VIDEO_SUFFIXES, is_clutter
+from metric_impl.errors import Unscored, unknown
+from metric_impl.inputs.mask_source import DeclaredGeometry, MaskSource
+from worldatlas_assets.catalog.discovery import Discovery
+from worldatlas_assets.catalog.findings import Findings
 from worldatlas_assets.catalog.manifest import Case, read_manifest
-from worldatlas_assets.catalog.masks import CaseMasks, find_masks
-from worldatlas_assets.catalog.predictions import ModelFolder, Prediction
+from worldatlas_assets.catalog.masks import CaseMasks, MaskFinder, with_default_masks
+from worldatlas_assets.catalog.naming import DEFAULT_SUITE, name_cases
+from worldatlas_assets.catalog.predictions import Claim, Contents, Model, Prediction
+from worldatlas_assets.catalog.sample import sampling_order
+from worldatlas_assets.catalog.seeds import owed_seeds
 from worldatlas_assets.workspace.settings import Workspace
-
-DEFAULT_SUITE = "default"
 
 
 class Partition(NamedTuple):
@@ -37,7 +34,7 @@ class Entry:
     case: Case
     video: Prediction | Unscored
     masks: CaseMasks | Unscored
-    geometry: dict[str, Any] | None
+    geometry: DeclaredGeometry | None
     verify: bool
     seed: str | None = None
     """Tells a case's videos apart. None where it has one, unnamed."""
@@ -51,125 +48,212 @@ class Entry:
 class Catalog:
     """A snapshot, taken part by part as it is asked for."""
 
-    def __init__(self, workspace: Workspace, sample: int | None = None) -> None:
-        self.workspace, self.sample = workspace, sample
-        self.hashes = HashCache(workspace.root / "cache" / "hashes.json")
+    def __init__(
+        self,
+        workspace: Workspace,
+        sample: int | None = None,
+        published: Callable[[], Collection[str]] = tuple,
+    ) -> None:
+        """A model that has been `published` may have settings while its files are away."""
+        self.workspace, self.sample, self._published = workspace, sample, published
+        self._contents = Contents(workspace.root / "cache")
+        self.hashes = self._contents.hashes
         self._remap = {old: workspace.locate(new) for old, new in workspace.settings.remap.items()}
+        self._masks = MaskFinder(workspace.root, self.hashes)
         self._entries: dict[Partition, list[Entry]] = {}
-        self._masks: dict[tuple[str, str], CaseMasks | Unscored] = {}
+        self._inputs: dict[str, str | None] = {}
+        self._owed: dict[str, dict[str, int]] = {}
 
     @cached_property
-    def models(self) -> dict[str, ModelFolder]:
-        settings = self.workspace.settings
-        if settings.predictions is None:
-            return {}
-        root = self.workspace.locate(settings.predictions)
-        if not root.is_dir():
-            raise CannotRun(f"The predictions folder {root} does not exist. Mount it, or correct its path.")
-        entries = natsorted((path for path in root.iterdir() if not is_clutter(path.name)), key=str)
-        folders = [path for path in entries if path.is_dir() and not self.workspace.root.is_relative_to(path)]
-        if not folders and any(path.suffix.lower() in VIDEO_SUFFIXES for path in entries):
-            raise SettingsError(
-                f"{root} holds videos, but it must hold one folder a model. Move them into a folder named "
-                "after their model, or score them without a workspace: `worldatlas score FOLDER`."
-            )
-        for folder in folders:
-            if any(c < " " or "\ud800" <= c <= "\udfff" for c in folder.name):
-                raise SettingsError(f"The model folder {folder.name!a} has unreadable characters. Rename it.")
-        for name in settings.models.keys() - {*settings.retired, *(folder.name for folder in folders)}:
-            raise unknown("model in worldatlas.toml", name, (folder.name for folder in folders))
+    def discovery(self) -> Discovery:
+        return Discovery(self.workspace, self._listed)
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        settings, found = self.workspace.settings, self.discovery.models
+        for name in sorted(settings.models.keys() - {*settings.retired, *found}):
+            if not (self.discovery.is_away(name) or name in self._published()):
+                raise unknown("model in worldatlas.toml", name, found)
         return {
-            folder.name: ModelFolder(folder, self.hashes, self._remap)
-            for folder in folders
-            if folder.name not in settings.retired
+            name: Model(files, self._contents, self._remap, self._claim)
+            for name, files in found.items()
+            if name not in settings.retired
         }
+
+    @cached_property
+    def references(self) -> list[str]:
+        """The models that stand beside the ranks."""
+        settings = self.workspace.settings
+        return sorted(name for name, model in settings.models.items() if model.role == "reference")
 
     @cached_property
     def all_cases(self) -> list[Case]:
-        manifest = self.workspace.settings.manifest
-        return (
-            read_manifest(self.workspace.locate(manifest), self._remap) if manifest else self._cases_by_name()
-        )
+        cases = self._listed if self.workspace.settings.manifest else self._cases_by_name()
+        if self.workspace.settings.input:
+            find = self.discovery.input_of
+            cases = [
+                case if case.input_path else case.model_copy(update={"path": find(case)}) for case in cases
+            ]
+        return [with_default_masks(case, self.workspace.root) for case in cases]
 
     @cached_property
     def suites(self) -> dict[str, list[Case]]:
-        """Cases by suite, without the suites to which no metric applies."""
-        suites = defaultdict(list)
-        for case in sorted(self.all_cases, key=lambda case: (case.suite, case.sample_id)):
-            suites[case.suite].append(case)
-        return {
-            suite: cases[: self.sample]
-            for suite, cases in suites.items()
-            if self.workspace.protocol.metrics_of(suite)
-        }
+        """The cases to score, by suite, without the suites to which no metric applies."""
+        if not self.sample:
+            return self._whole_suites
+        suites = {}
+        for suite, cases in self._whole_suites.items():
+            # A reference row's own cases take no place from those that the ranks rest on.
+            groups = [c for c in cases if self.seeds(c)], [c for c in cases if not self.seeds(c)]
+            chosen = (case for group in groups for case in sampling_order(group)[: self.sample])
+            suites[suite] = sorted(chosen, key=lambda case: case.sample_id)
+        return suites
 
-    @property
+    @cached_property
     def partitions(self) -> list[Partition]:
-        return [Partition(model, suite) for model in self.models for suite in self.suites]
-
-    @property
-    def references(self) -> list[str]:
-        """The models that stand beside the ranks."""
-        return sorted(
-            name for name, model in self.workspace.settings.models.items() if model.role == "reference"
-        )
+        """A model has none in a suite that it never entered."""
+        return [
+            Partition(model, suite)
+            for model in self.models
+            for suite in self._entered[model]
+            if any(self._concerns(model, case) for case in self.suites[suite])
+        ]
 
     def seeds(self, case: Case) -> int:
-        """How many videos of this case each ranked model owes."""
-        return 1
+        """How many videos of this case each ranked model owes. 0 where only reference rows have it."""
+        if case.suite not in self._owed:
+            self._owed[case.suite] = self._owed_in(case.suite)
+        return self._owed[case.suite][case.sample_id]
 
     def entries(self, partition: Partition) -> list[Entry]:
+        """By case, then by seed. A case that is owed and has no video has one entry, which says so."""
         if partition not in self._entries:
-            self._entries[partition] = [self._entry(partition.model, c) for c in self.suites[partition.suite]]
-            self.hashes.save(at_most_every=30)
+            cases = self.suites[partition.suite] if partition in self.partitions else []
+            self._entries[partition] = self._entries_of(partition.model, cases) if cases else []
+            self._contents.save()
         return self._entries[partition]
 
     def unchanged(self, entry: Entry) -> bool:
         """Whether the files still hold what was hashed."""
         assert isinstance(entry.video, Prediction)
         try:
-            same_video = content_hash(entry.video.path, self.hashes.sha256) == entry.video.sha256
+            same_video = self._contents.sha256(entry.video.path) == entry.video.sha256
         except OSError:
             return False
+        masks = MaskFinder(self.workspace.root, self.hashes)
         return same_video and (
-            isinstance(entry.masks, Unscored) or find_masks(entry.case, self.hashes) == entry.masks
+            isinstance(entry.masks, Unscored) or masks.of(entry.case, entry.video.sha256) == entry.masks
         )
 
     def input_sha256(self, case: Case) -> str | None:
         """None when the case has no input, or not the one that the manifest describes."""
-        try:
-            digest = content_hash(case.input_path, self.hashes.sha256) if case.input_path else None
-        except OSError:
+        if not (path := case.input_path):
             return None
-        return digest if (case.source_sha256 or digest or "").lower() == digest else None
+        if path not in self._inputs:
+            try:
+                self._inputs[path] = self._contents.sha256(path)
+            except OSError:
+                self._inputs[path] = None
+        digest = self._inputs[path]
+        return digest if not case.source_sha256 or case.source_sha256.lower() == digest else None
 
     def unmatched(self, model: str) -> list[str]:
-        for suite in self.suites:
-            self.entries(Partition(model, suite))
-        unscored_suites = {case.suite for case in self.all_cases} - self.suites.keys()
-        return [path for path in self.models[model].unmatched() if path.split("/")[0] not in unscored_suites]
+        """Its videos that are of no case."""
+        return list(map(self.models[model].shown, self.findings.unmatched(model)))
 
-    def _entry(self, model: str, case: Case) -> Entry:
-        video = self.models[model].find(case)
-        if (key := (case.suite, case.sample_id)) not in self._masks:
-            self._masks[key] = find_masks(case, self.hashes)
-        geometry, verify = None, True
-        if isinstance(video, Prediction) and video.geometry:
-            geometry, verify = video.geometry, False
-        elif (declared := self.workspace.settings.models.get(model)) and declared.geometry:
-            geometry = (
-                {"type": declared.geometry} if isinstance(declared.geometry, str) else declared.geometry
-            )
-            verify = declared.verify_first_frame
-        return Entry(case, video, self._masks[key], geometry, verify)
+    def warnings(self) -> list[str]:
+        """What was left out or looks wrong, as sentences. It reads no video."""
+        return list(self.findings.warnings())
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings(self.workspace, self.discovery, self.models, self.all_cases, self.references)
+
+    @cached_property
+    def _listed(self) -> list[Case]:
+        manifest = self.workspace.settings.manifest
+        return read_manifest(self.workspace.locate(manifest), self._remap) if manifest else []
 
     def _cases_by_name(self) -> list[Case]:
-        """A video's first folder, if it is in one, is its suite."""
-        names = set()
-        for folder in self.models.values():
-            for video in folder.videos():
-                stem = str(Path(video).with_suffix("")) if video.lower().endswith(VIDEO_SUFFIXES) else video
-                suite, slash, rest = normalize("NFC", stem).partition("/")
-                names.add((suite, rest) if slash else (DEFAULT_SUITE, suite))
+        named = name_cases({name: model.files for name, model in self.models.items()}, self.references)
         # model_construct: a name is taken as it is, with any spaces around it.
-        return [Case.model_construct(suite=suite, sample_id=stem) for suite, stem in sorted(names)]
+        return [
+            Case.model_construct(
+                suite=suite, sample_id=case, seeds=None if named.is_owed((suite, case)) else 0
+            )
+            for suite, case in named.cases
+        ]
+
+    @cached_property
+    def _whole_suites(self) -> dict[str, list[Case]]:
+        suites = defaultdict(list)
+        for case in sorted(self.all_cases, key=lambda case: (case.suite, case.sample_id)):
+            suites[case.suite].append(case)
+        return {suite: cases for suite, cases in suites.items() if self.workspace.protocol.metrics_of(suite)}
+
+    @cached_property
+    def _entered(self) -> dict[str, list[str]]:
+        entered = {}
+        for name, model in self.models.items():
+            entered[name] = [
+                suite
+                for suite, cases in self._whole_suites.items()
+                if model.files.has_suite(suite) or any(map(model.count, cases))
+            ]
+            # Videos that all bear the wrong names must show as missing, not make their model vanish.
+            if not entered[name] and self.findings.unmatched(name):
+                entered[name] = list(self._whole_suites)
+        return entered
+
+    def _concerns(self, model: str, case: Case) -> bool:
+        return bool(self.models[model].count(case) if model in self.references else self.seeds(case))
+
+    def _owed_in(self, suite: str) -> dict[str, int]:
+        cases, pattern = self._whole_suites[suite], self.discovery.pattern
+        declared = [case.seeds for case in cases]
+        if not (self.references or (pattern and pattern.has_seeds) or 0 in declared):
+            return {case.sample_id: case.seeds or 1 for case in cases}
+        counts = {
+            name: list(map(model.count, cases))
+            for name, model in self.models.items()
+            if suite in self._entered[name]
+        }
+        shown = [counts.pop(name) for name in self.references if name in counts]
+        ranked = list(counts.values())
+        owed = owed_seeds(ranked, declared)
+        for index in range(len(cases)):
+            if any(row[index] for row in shown) and not any(row[index] for row in ranked):
+                owed[index] = 0
+        return {case.sample_id: count for case, count in zip(cases, owed, strict=True)}
+
+    def _entries_of(self, name: str, cases: list[Case]) -> list[Entry]:
+        model, declared = self.models[name], self.workspace.settings.models.get(name)
+        written = declared.geometry if declared else None
+        geometry = DeclaredGeometry(type=written) if isinstance(written, str) else written or None
+        verify = declared.verify_first_frame if declared and geometry else True
+        entries = []
+        for case in cases:
+            for seed, video in model.videos(case, self.input_sha256) if self._concerns(name, case) else ():
+                masks = self._masks.of(case, video.sha256 if isinstance(video, Prediction) else None)
+                if isinstance(video, Prediction) and video.geometry:
+                    entries.append(Entry(case, video, masks, video.geometry, False, seed))
+                else:
+                    entries.append(Entry(case, video, masks, geometry, verify, seed))
+        return entries
+
+    def _claim(self, case: Case) -> Claim:
+        if not (rivals := self._namesakes.get(case.stem)):
+            return Claim.OWN
+        if any(rival.suite == DEFAULT_SUITE for rival in rivals):
+            return Claim.OWN if case.suite == DEFAULT_SUITE else Claim.NONE
+        # One case that is listed in two suites needs only one video.
+        same = len({(rival.sample_id, rival.input_path, rival.shown_prompt) for rival in rivals}) == 1
+        return Claim.OWN if same else Claim.CONTESTED
+
+    @cached_property
+    def _namesakes(self) -> dict[str, list[Case]]:
+        """The cases whose videos bear one name, in different suites."""
+        by_stem = defaultdict(list)
+        for case in self.all_cases:
+            by_stem[case.stem].append(case)
+        return {stem: cases for stem, cases in by_stem.items() if len({case.suite for case in cases}) > 1}

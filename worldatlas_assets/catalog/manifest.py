@@ -1,19 +1,46 @@
 """The benchmark's cases."""
 
 import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from metric_impl.errors import SettingsError
 from worldatlas_assets.catalog.records import Record, read_records
 
-Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", max_length=1000)]
+NAME = r"[^\x00-\x1f]+"
+MAX_NAME = 1000
+Name = Annotated[str, Field(pattern=f"^{NAME}$", max_length=MAX_NAME)]
 
 BINDING_ONLY = "source_filename_v1"
 TRACKS_ONLY = "retained_video_metrics_v1"
+
+_UNKNOWN = frozenset({"-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "0/0"})
+
+
+def is_name(text: str) -> bool:
+    return len(text) <= MAX_NAME and re.fullmatch(NAME, text) is not None
+
+
+def _unless_unknown(value: object) -> object:
+    return None if str(value).strip().lower() in _UNKNOWN else value
+
+
+def _rate(value: object) -> object:
+    """As people and ffprobe write it: 23,976 or 24 fps or 30000/1001."""
+    if isinstance(value := _unless_unknown(value), str):
+        text = re.sub(r"\s*(fps|hz)$", "", value.strip().lower()).replace(",", ".")
+        with suppress(ValueError, ArithmeticError):
+            return float(Fraction(text) if "/" in text else text)
+    return value
+
+
+Count = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(_unless_unknown)]
 
 
 class Strata(Record):
@@ -39,9 +66,11 @@ class Case(Strata):
     subject: str | None = None
     """What moves, in a few words. `worldatlas masks` looks for it."""
     mask_path: Name | None = None
-    has_mask: bool | None = None
-    mask_count: Annotated[int, Field(ge=0)] | None = None
-    fps: Annotated[float, Field(ge=0)] | None = None
+    has_mask: Annotated[bool | None, BeforeValidator(_unless_unknown)] = None
+    mask_count: Count = None
+    fps: Annotated[Annotated[float, Field(ge=0)] | None, BeforeValidator(_rate)] = None
+    seeds: Count = None
+    """How many videos each ranked model owes. `Catalog.seeds` has the last word."""
     sample_id_policy: str | None = None
 
     @property
@@ -65,14 +94,14 @@ class Case(Strata):
 
 def read_manifest(path: Path, remap: Mapping[str, Path]) -> list[Case]:
     """The cases, with their paths remapped and made absolute."""
-    cases = []
-    lines: dict[str, int] = {}
+    cases, folder = [], str(path.parent)
+    lines: dict[tuple[str, str], int] = {}
     claims: dict[tuple[str, str], int] = {}
     for number, case in read_records(path, Case):
-        if (first := lines.setdefault(case.sample_id, number)) != number:
+        if (first := lines.setdefault((case.suite, case.sample_id), number)) != number:
             raise SettingsError(
                 f"{path}, line {number}: sample_id {case.sample_id!r} is on line {first} too. "
-                "Ids must be unique."
+                "Ids must be unique within a suite."
             )
         if (
             case.sample_id_policy is None
@@ -82,17 +111,25 @@ def read_manifest(path: Path, remap: Mapping[str, Path]) -> list[Case]:
                 f"{path}, line {number}: the video name {case.stem!r} is on line {first} too. "
                 "Give each case of a suite its own prediction_stem."
             )
-        written = case.model_dump(include={"path", "reference_path", "mask_path"}, exclude_none=True)
-        cases.append(case.model_copy(update={k: locate(v, path.parent, remap) for k, v in written.items()}))
+        written = {
+            key: value for key in ("path", "reference_path", "mask_path") if (value := getattr(case, key))
+        }
+        cases.append(case.model_copy(update={k: locate(v, folder, remap) for k, v in written.items()}))
     if not cases:
         raise SettingsError(f"{path} has no cases.")
     return cases
 
 
-def locate(written: str, start: Path, remap: Mapping[str, Path]) -> str:
+def locate(written: str, start: str, remap: Mapping[str, Path | str]) -> str:
     path = written.replace("\\", "/")
     for old in sorted(remap, key=len, reverse=True):
         prefix = old.replace("\\", "/").rstrip("/") + "/"
         if f"{path}/".startswith(prefix):
-            return os.fspath(remap[old] / path[len(prefix) :])
-    return os.fspath(start / path)
+            return _joined(os.fspath(remap[old]), path[len(prefix) :])
+    return _joined(start, path)
+
+
+def _joined(start: str, path: str) -> str:
+    """As pathlib would: `..` stays, since it may follow a link."""
+    whole = path if path.startswith("/") else f"{start}/{path}"
+    return "/" * whole.startswith("/") + "/".join(part for part in whole.split("/") if part not in ("", "."))

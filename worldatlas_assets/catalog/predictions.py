@@ -1,176 +1,221 @@
-"""Finds one model's video for each case: by name, or by upstream's binding."""
+"""Finds one model's videos of each case: by name, or by upstream's binding."""
 
+import json
 import os
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
+from metric_impl import __version__
 from metric_impl.errors import Failed, Missing, SettingsError, Unscored
-from metric_impl.files import HashCache
-from metric_impl.inputs.folders import clips_below, content_hash
-from metric_impl.inputs.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, frame_files, is_clutter
+from metric_impl.files import HashCache, write_json
+from metric_impl.inputs.folders import content_hash, reading_revision
+from metric_impl.inputs.mask_source import DeclaredGeometry
+from worldatlas_assets.catalog.bindings import Binding, EvaluationRow, read_bindings, ties
+from worldatlas_assets.catalog.layouts import Files, Seeds
 from worldatlas_assets.catalog.manifest import BINDING_ONLY, TRACKS_ONLY, Case, locate
-from worldatlas_assets.catalog.records import Record, read_records
+
+UNBOUND = Missing("no_video", "The model's evaluation manifest has no video for this case.")
+BOUND_TWICE = Failed("ambiguous_video", "The evaluation manifests give this case different videos. Keep one.")
+NO_INPUT_TO_BIND = Failed(
+    "missing_input",
+    "The case's input image cannot be read, so its binding cannot be checked. Correct its path.",
+)
 
 
-class Binding(Record):
-    sample_id: str | None = None
-    path: str
-    predictions_root: str | None = None
-    source_sha256: str | None = None
-    prediction_sha256: str | None = None
-    evidence: Any = None
-    conditioning_geometry: dict[str, Any] | None = None
+class Claim(Enum):
+    """What a case may do with a file of its name whose path names no suite."""
 
-
-class EvaluationRow(Record):
-    sample_id: str
-    path: str | None = None
-    prediction_binding: Binding | None = None
+    OWN = "own"
+    CONTESTED = "contested"
+    NONE = "none"
 
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
     path: str
     sha256: str
-    geometry: dict[str, Any] | None = None
+    geometry: DeclaredGeometry | None = None
     """From a binding that ties this very file to the case's image."""
+    reading: str = ""
 
     @property
     def content(self) -> str:
         """Names the frames and times that we read from it. Evidence is keyed by this."""
-        return self.sha256
+        return f"{self.sha256}+{self.reading}" if self.reading else self.sha256
 
 
-class ModelFolder:
-    def __init__(self, root: Path, hashes: HashCache, remap: Mapping[str, Path]) -> None:
-        self.root = root
-        self._hashes = hashes
-        self._remap = remap
-        self._listings: dict[str, dict[str, list[str]]] = {}
-        self._claimed: set[str] = set()
+class Contents:
+    """What files hold, remembered between runs."""
 
-    def find(self, case: Case) -> Prediction | Unscored:
-        try:
-            if isinstance(self._rows, SettingsError):
-                return Failed("bad_evaluation_manifest", str(self._rows))
-            return self._find(case, self._rows.get(case.sample_id, []), has_bindings=bool(self._rows))
-        except OSError as error:
-            return Failed("unreadable_video", f"Cannot read {self._shown(error.filename)}: {error.strerror}.")
+    def __init__(self, folder: Path) -> None:
+        self.hashes = HashCache(folder / "hashes.json")
+        self._path, self._changed = folder / "readings.json", False
+        self._readings: dict[str, str] = {}
+        with suppress(OSError, ValueError, KeyError):
+            self._readings = json.loads(self._path.read_bytes())[__version__]
 
-    def _find(self, case: Case, rows: list[EvaluationRow], has_bindings: bool) -> Prediction | Unscored:
-        if len(rows) > 1:
-            return Failed(
-                "ambiguous_video", "The evaluation manifests give this case different videos. Keep one."
-            )
-        binding = rows[0].prediction_binding if rows else None
-        if case.sample_id_policy == BINDING_ONLY and has_bindings:
+    def sha256(self, path: str) -> str:
+        return content_hash(path, self.hashes.sha256)
+
+    def reading(self, path: str, sha256: str) -> str:
+        """To tell, an AVI file has to be decoded and an animated image walked."""
+        if not path.lower().endswith((".avi", ".gif", ".apng", ".png", ".webp")):
+            return reading_revision(path)
+        if sha256 not in self._readings:
+            self._readings[sha256], self._changed = reading_revision(path), True
+        return self._readings[sha256]
+
+    def save(self) -> None:
+        self.hashes.save(at_most_every=30)
+        if self._changed:
+            with suppress(OSError):
+                write_json(self._path, {__version__: self._readings})
+            self._changed = False
+
+
+class Model:
+    def __init__(
+        self, files: Files, contents: Contents, remap: Mapping[str, Path], claim: Callable[[Case], Claim]
+    ) -> None:
+        self.files = files
+        self._contents, self._remap, self._claim = contents, remap, claim
+        self._located: dict[tuple[str, str], Seeds | Unscored] = {}
+
+    @property
+    def root(self) -> Path:
+        return Path(self._start)
+
+    def written_at(self) -> float:
+        return self.files.written_at()
+
+    def locate(self, case: Case) -> Seeds | Unscored:
+        """Its files of this case, found without reading them."""
+        key = case.suite, case.sample_id
+        if key not in self._located:
+            try:
+                self._located[key] = self._locate(case)
+            except OSError as error:
+                self._located[key] = self._unreadable(error)
+        return self._located[key]
+
+    def count(self, case: Case) -> int:
+        """How many seeds it offers, sound or not."""
+        found = self.locate(case)
+        return int(not isinstance(found, Missing)) if isinstance(found, Unscored) else len(found)
+
+    def videos(
+        self, case: Case, input_sha256: Callable[[Case], str | None]
+    ) -> Iterator[tuple[str | None, Prediction | Unscored]]:
+        """By seed. There is at least one."""
+        if isinstance(found := self.locate(case), Unscored):
+            yield None, found
+            return
+        for seed, paths in found.items():
+            try:
+                yield seed, self._video(case, paths, input_sha256)
+            except OSError as error:
+                yield seed, self._unreadable(error)
+
+    def claimed(self, cases: Iterable[Case]) -> set[str]:
+        found = (seeds for case in cases if not isinstance(seeds := self.locate(case), Unscored))
+        return {path for seeds in found for paths in seeds.values() for path in paths}
+
+    def shown(self, path: object) -> str:
+        return str(path).removeprefix(f"{self._start}/")
+
+    def _locate(self, case: Case) -> Seeds | Unscored:
+        if isinstance(self._bindings, SettingsError):
+            return Failed("bad_evaluation_manifest", str(self._bindings))
+        if len(rows := self._rows(case)) > 1:
+            return BOUND_TWICE
+        binding, policy = rows[0].get("prediction_binding") if rows else None, case.sample_id_policy
+        if policy == BINDING_ONLY and self._bindings:
             if binding is None:
-                return Missing("no_video", "The model's evaluation manifest has no video for this case.")
-            paths = self._existing(self._bound_path(binding))
-        else:
-            paths = self._named(f"{case.suite}/{case.stem}", case.stem)
-            if not paths and binding:
-                paths = self._existing(self._bound_path(binding))
-            if not paths and case.sample_id_policy == TRACKS_ONLY and rows and rows[0].path:
-                paths = self._existing(locate(rows[0].path, self.root, self._remap))
-        self._claimed.update(paths)
-        if not paths:
-            sought = binding.path if binding else f"{case.suite}/{case.stem}.mp4 or {case.stem}.mp4"
-            return Missing("no_video", f"The model's folder has no {sought}, in any video format.")
-        if len(paths) > 1:
-            return Failed("ambiguous_video", f"{' and '.join(map(self._shown, paths))} both match. Keep one.")
-        digest = content_hash(paths[0], self._hashes.sha256)
-        if binding and _ties(binding, case, digest):
-            return Prediction(paths[0], digest, binding.conditioning_geometry)
-        if binding and case.sample_id_policy == BINDING_ONLY:
+                return UNBOUND
+        elif named := self._named(case):
+            return named
+        elsewhere = [self._bound_path(binding)] if binding else []
+        if policy == TRACKS_ONLY and rows and (written := rows[0].get("path")):
+            elsewhere.append(locate(written, self._start, self._remap))
+        if path := next(filter(os.path.lexists, elsewhere), None):
+            return {None: [path]}
+        if binding:
+            return Missing("no_video", f"The model's folder has no {binding['path']}, in any video format.")
+        return Missing("no_video", self.files.sought(case.suite, case.stem))
+
+    def _named(self, case: Case) -> Seeds | Unscored:
+        stem = case.stem
+        own = self.files.at(case.suite, stem)
+        loose = self.files.at(None, stem)
+        # A folder that bears the suite's name is the suite's, even if a case has that name too.
+        if not loose or (stem == case.suite and self.files.has_suite(stem)):
+            return own
+        claim = self._claim(case)
+        if claim is Claim.NONE or (claim is Claim.CONTESTED and own):
+            return own
+        if claim is Claim.CONTESTED:
+            name = self.shown(next(iter(loose.values()))[0])
             return Failed(
-                "binding_mismatch",
-                f"The binding of {self._shown(paths[0])} lacks evidence, or its id or hashes are not "
-                "those of this case and video. Write the evaluation manifest again.",
+                "ambiguous_video", f"{name} fits cases of several suites. Move it into its suite's folder."
             )
-        return Prediction(paths[0], digest)
+        if not own:
+            return loose
+        seeds = dict.fromkeys([*own, *loose])
+        return {seed: self.files.tree.choose([*own.get(seed, ()), *loose.get(seed, ())]) for seed in seeds}
 
-    def videos(self) -> Iterator[str]:
-        """By relative path."""
-        return map(self._shown, clips_below(self.root))
+    def _video(
+        self, case: Case, paths: list[str], input_sha256: Callable[[Case], str | None]
+    ) -> Prediction | Unscored:
+        if len(paths) > 1:
+            names = " and ".join(map(self.shown, sorted(paths)))
+            return Failed("ambiguous_video", f"{names} both match. Keep one.")
+        [path] = paths
+        digest, geometry = self._contents.sha256(path), None
+        if (rows := self._rows(case)) and (binding := rows[0].get("prediction_binding")):
+            # Upstream's own manifest leaves the hash out, and compares with the image file.
+            source = case.source_sha256.lower() if case.source_sha256 else input_sha256(case)
+            if ties(binding, case.sample_id, source, digest):
+                geometry = binding.get("conditioning_geometry")
+            elif case.sample_id_policy == BINDING_ONLY:
+                if source is None:
+                    return NO_INPUT_TO_BIND
+                return Failed(
+                    "binding_mismatch",
+                    f"The binding of {self.shown(path)} lacks evidence, or its id or hashes are not "
+                    "those of this case and video. Write the evaluation manifest again.",
+                )
+        return Prediction(path, digest, geometry, self._contents.reading(path, digest))
 
-    def unmatched(self) -> list[str]:
-        """Videos that no case has claimed so far."""
-        claimed = set(map(self._shown, self._claimed))
-        holders = {path.rpartition("/")[0] for path in claimed}
-        return [path for path in self.videos() if path not in claimed and path not in holders]
-
-    def _named(self, *stems: str) -> list[str]:
-        found = []
-        for stem in stems:
-            folder, _, name = stem.rpartition("/")
-            if ".." not in folder.split("/"):
-                found += self._listing(folder).get(unicodedata.normalize("NFC", name), [])
-        if len(found) > 1:
-            # A thumbnail, or a folder of logs, beside the video is not a second video.
-            clips = [path for path in found if _is_clip(path)]
-            found = clips or found
-        return sorted(set(found))
-
-    def _listing(self, folder: str) -> dict[str, list[str]]:
-        """Paths by stem and by whole name. macOS stores accented names decomposed."""
-        if folder not in self._listings:
-            listing = self._listings[folder] = defaultdict(list)
-            path = self.root / folder.lstrip("/")
-            for entry in list(os.scandir(path)) if path.is_dir() else []:
-                name = unicodedata.normalize("NFC", entry.name)
-                if not is_clutter(name) and name.lower().endswith(VIDEO_SUFFIXES + IMAGE_SUFFIXES):
-                    listing[name.rpartition(".")[0]].append(entry.path)
-                    listing[name].append(entry.path)
-                elif not is_clutter(name) and entry.is_dir():
-                    listing[name].append(entry.path)
-        return self._listings[folder]
-
-    def _bound_path(self, binding: Binding) -> str:
-        remap = (
-            {**self._remap, binding.predictions_root: self.root} if binding.predictions_root else self._remap
-        )
-        relative = not binding.path.startswith("/") and binding.path[1:2] != ":"
-        return locate(binding.path, self.root, {} if relative else remap)
-
-    @staticmethod
-    def _existing(path: str) -> list[str]:
-        return [path] if os.path.lexists(path) else []
-
-    def _shown(self, path: object) -> str:
-        return str(path).removeprefix(f"{self.root}/")
-
-    @cached_property
-    def _rows(self) -> dict[str, list[EvaluationRow]] | SettingsError:
-        """A bad evaluation manifest fails its own model and no other."""
-        rows: dict[str, list[EvaluationRow]] = defaultdict(list)
-        files = [
-            *self.root.glob("evaluation_manifest.jsonl"),
-            *self.root.glob("evaluation_manifest.shard*.jsonl"),
-        ]
-        try:
-            for file in sorted(files):
-                for _, row in read_records(file, EvaluationRow):
-                    if row not in rows[row.sample_id]:
-                        rows[row.sample_id].append(row)
-        except SettingsError as error:
-            return error
+    def _rows(self, case: Case) -> list[EvaluationRow]:
+        rows = [] if isinstance(self._bindings, SettingsError) else self._bindings.get(case.sample_id, [])
+        if len(rows) > 1 or (rows and self._claim(case) is not Claim.OWN):
+            return [row for row in rows if (row.get("suite") or case.suite) == case.suite]
         return rows
 
+    def _bound_path(self, binding: Binding) -> str:
+        path, old_root = binding["path"], binding.get("predictions_root")
+        if not path.startswith("/") and path[1:2] != ":":
+            return locate(path, self._start, {})
+        return locate(path, self._start, {**self._remap, old_root: self._start} if old_root else self._remap)
 
-def _is_clip(path: str) -> bool:
-    return bool(frame_files(Path(path))) if Path(path).is_dir() else path.lower().endswith(VIDEO_SUFFIXES)
+    def _unreadable(self, error: OSError) -> Failed:
+        return Failed("unreadable_video", f"Cannot read {self.shown(error.filename)}: {error.strerror}.")
 
+    @cached_property
+    def _start(self) -> str:
+        return self.files.folder or self.files.tree.root
 
-def _ties(binding: Binding, case: Case, video_sha256: str) -> bool:
-    return (
-        binding.sample_id == case.sample_id
-        and binding.prediction_sha256 == video_sha256
-        and binding.source_sha256 == case.source_sha256
-        and bool(binding.source_sha256 and binding.evidence)
-    )
+    @cached_property
+    def _bindings(self) -> dict[str, list[EvaluationRow]] | SettingsError:
+        """A bad evaluation manifest fails its own model and no other."""
+        if self.files.folder is None:
+            return {}
+        listing = self.files.tree.listing(self.files.folder)
+        try:
+            return read_bindings([*listing.others, *listing.dangling])
+        except SettingsError as error:
+            return error

@@ -1,19 +1,30 @@
-"""Reads JSON Lines or CSV into typed records. A bad line is named by file and number."""
+"""Reads JSON or CSV into typed records. A bad line is named by file and number."""
 
 import csv
 import itertools
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, NamedTuple, TextIO, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from metric_impl.errors import SettingsError, explain
 
 MAX_FILE_BYTES = 2**30
 MAX_RECORDS = 500_000
 CSV_DELIMITERS = ",;\t"
+CSV_SUFFIXES = (".csv", ".tsv")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# What a spreadsheet would take for a formula, a number, a date or a truth value, and save otherwise.
+_MISREAD = re.compile(
+    rf"'*(?![1-9]\d{{0,9}}$|0$)([-=+@#].*|true|false|(?=.*\d)([-+\d\s.,:/%$€£()e]|[ap]m|{_MONTH})+)",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 class Record(BaseModel):
@@ -26,75 +37,148 @@ class Record(BaseModel):
     )
 
 
+class Header(NamedTuple):
+    line: int
+    columns: list[str]
+    delimiter: str
+
+
 R = TypeVar("R", bound=Record)
+T = TypeVar("T")
+Rows = Iterator[tuple[int, dict[str, Any]]]
+
+
+def as_text(cell: str) -> str:
+    """A CSV cell that a spreadsheet leaves as it is. `read_records` takes the apostrophe off again."""
+    return f"'{cell}" if _MISREAD.fullmatch(cell) else cell
 
 
 def read_records(path: Path, kind: type[R]) -> Iterator[tuple[int, R]]:
     """Each record with its line number."""
-    number = 0
+    fields = list(kind.model_fields)
+    with _opened(path) as file:
+        is_csv = path.suffix.lower() in CSV_SUFFIXES
+        rows = _csv_rows(path, file) if is_csv else _json_rows(path, file)
+        for number, row in _within_limit(path, rows):
+            # An empty cell or string says as little as an absent key.
+            values = {key: row[key] for key in fields if not _blank(row.get(key))}
+            try:
+                yield number, kind.model_validate(values)
+            except ValidationError as error:
+                raise _at(path, number, explain(error)) from error
+
+
+def read_lines(path: Path, kind: TypeAdapter[T]) -> Iterator[T]:
+    """JSON Lines that a program wrote, taken as they are."""
+    with _opened(path) as file:
+        for number, line in _within_limit(path, _lines(file)):
+            try:
+                yield kind.validate_json(line)
+            except ValidationError as error:
+                raise _at(path, number, explain(error)) from error
+
+
+def find_header(path: Path, file: TextIO) -> Header:
+    """Spreadsheets put titles and empty rows above the header, and choose the delimiter by locale."""
+    for number, line in enumerate(itertools.islice(file, 50), 1):
+        delimiter = max(CSV_DELIMITERS, key=line.count)
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        columns = ["_".join(cell.lower().split()) for cell in cells]
+        if "sample_id" in columns:
+            for name in {name for name in columns if name and columns.count(name) > 1}:
+                raise _at(path, number, f"the column {name} appears twice. Keep one.")
+            return Header(number, columns, delimiter)
+    raise SettingsError(f"{path} has no header row with a sample_id column.")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        raise SettingsError(
+            f'{path} is a workbook. In your spreadsheet choose Save As, then "CSV UTF-8", '
+            "and name that file instead."
+        )
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise SettingsError(f"{path} is larger than 1 GiB, the limit. Split it.")
         with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = (
-                _csv_rows(path, file) if path.suffix.lower() in (".csv", ".tsv") else _json_rows(path, file)
-            )
-            for count, (number, row) in enumerate(rows):
-                if count >= MAX_RECORDS:
-                    raise SettingsError(f"{path} has more than {MAX_RECORDS:,} records, the limit. Split it.")
-                # An empty cell or string says as little as an absent key.
-                values = {key: row[key] for key in kind.model_fields if not _blank(row.get(key))}
-                yield number, kind.model_validate(values)
-    except ValidationError as error:
-        raise SettingsError(f"{path}, line {number}: {explain(error)}") from error
+            yield file
     except UnicodeDecodeError as error:
-        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        raise SettingsError(f'{path} is not UTF-8 text. Save it as UTF-8 (in Excel: "CSV UTF-8").') from error
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _at(path: Path, number: int, problem: str) -> SettingsError:
+    return SettingsError(f"{path}, line {number}: {problem}")
+
+
+def _within_limit(path: Path, rows: Iterable[T]) -> Iterator[T]:
+    for count, row in enumerate(rows):
+        if count >= MAX_RECORDS:
+            raise SettingsError(f"{path} has more than {MAX_RECORDS:,} records, the limit. Split it.")
+        yield row
 
 
 def _blank(value: object) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def _json_rows(path: Path, file: TextIO) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(file, 1):
-        # Files joined with `cat` carry a byte-order mark at each seam.
-        if not (line := line.strip().removeprefix("\ufeff")):
-            continue
+def _lines(file: TextIO) -> Iterator[tuple[int, str]]:
+    # Files joined with `cat` carry a byte-order mark at each seam.
+    stripped = (line.strip().removeprefix("\ufeff") for line in file)
+    return ((number, line) for number, line in enumerate(stripped, 1) if line)
+
+
+def _json_rows(path: Path, file: TextIO) -> Rows:
+    for count, (number, line) in enumerate(_lines(file)):
+        if count == 0 and line.startswith("["):
+            file.seek(0)
+            yield from _array_rows(path, file.read())
+            return
         problem = "not an object"
         try:
             row = json.loads(line)
         except json.JSONDecodeError as error:
             row, problem = None, f"{error.msg} at column {error.colno}"
         if not isinstance(row, dict):
-            raise SettingsError(f"{path}, line {number}: {problem}. Each line must be one whole JSON object.")
+            raise _at(
+                path, number, f"{problem}. Each line must be one whole JSON object, or the file one array."
+            )
         yield number, row
 
 
-def _csv_rows(path: Path, file: TextIO) -> Iterator[tuple[int, dict[str, Any]]]:
-    # Spreadsheets put titles and empty rows above the header, and choose the delimiter by locale.
-    for offset, line in enumerate(itertools.islice(file, 50)):  # noqa: B007
-        delimiter = max(CSV_DELIMITERS, key=line.count)
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        header = ["_".join(cell.lower().split()) for cell in cells]
-        if "sample_id" in header:
-            break
-    else:
-        raise SettingsError(f"{path} has no header row with a sample_id column.")
-    for name in {name for name in header if name and header.count(name) > 1}:
-        raise SettingsError(f"{path}, line {offset + 1}: the column {name} appears twice. Keep one.")
-    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
+def _array_rows(path: Path, text: str) -> Rows:
+    try:
+        count = len(json.loads(text))
+    except json.JSONDecodeError as error:
+        raise _at(path, error.lineno, f"{error.msg} at column {error.colno}.") from error
+    # Parsed again item by item, to learn the line on which each begins.
+    decoder, between = json.JSONDecoder(), re.compile(r"[\s,]*")
+    number, start, end = 1, 0, text.index("[") + 1
+    for _ in range(count):
+        gap = between.match(text, end)
+        assert gap
+        number, start = number + text.count("\n", start, gap.end()), gap.end()
+        row, end = decoder.raw_decode(text, start)
+        if not isinstance(row, dict):
+            raise _at(path, number, "not an object. The array must hold one object a case.")
+        yield number, row
+
+
+def _csv_rows(path: Path, file: TextIO) -> Rows:
+    header = find_header(path, file)
+    width = len(header.columns)
+    reader = csv.reader(file, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
-            number = offset + 1 + reader.line_num
+            number = header.line + reader.line_num
             if all(map(_blank, cells)):
                 continue
-            if not all(map(_blank, cells[len(header) :])):
-                raise SettingsError(
-                    f"{path}, line {number}: {len(cells)} cells under {len(header)} columns. "
-                    f"Quote any text that holds {delimiter!r}."
-                )
-            yield number, dict(zip(header, cells, strict=False))
+            if not all(map(_blank, cells[width:])):
+                problem = f"{len(cells)} cells under {width} columns"
+                raise _at(path, number, f"{problem}. Quote any text that holds {header.delimiter!r}.")
+            texts = (cell[1:] if cell[:1] == "'" and _MISREAD.fullmatch(cell) else cell for cell in cells)
+            yield number, dict(zip(header.columns, texts, strict=False))
     except csv.Error as error:
-        raise SettingsError(f"{path}, line {offset + 1 + reader.line_num}: {error}.") from error
+        raise _at(path, header.line + reader.line_num, f"{error}.") from error

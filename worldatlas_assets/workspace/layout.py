@@ -35,7 +35,7 @@ def foreign_files(root: Path) -> list[str]:
     if any((root / "store" / name).exists() for name in ("format.json", "revisions", "evidence")):
         return []
     paths = (root / name for name in (*PRIVATE_FOLDERS, DATABASE_FILE))
-    ours = {"hashes.json", "pace.json"}  # `status` leaves these before there is a store.
+    ours = {"hashes.json", "pace.json", "readings.json"}  # `status` leaves these before there is a store.
     return [
         path.name
         for path in paths

@@ -6,12 +6,12 @@ from string import Template
 from typing import Annotated, Any, Literal
 
 import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
 
 from metric_impl.devices import DEVICE_PATTERN
 from metric_impl.errors import SettingsError, explain, unknown
 from metric_impl.files import replacing
-from metric_impl.inputs.mask_source import PER_MODEL_TYPES
+from metric_impl.inputs.mask_source import PER_MODEL_TYPES, DeclaredGeometry
 from metric_impl.protocol import SHIPPED, Protocol, load_protocol, read_toml
 from worldatlas_assets.workspace.layout import SETTINGS_FILE, foreign_files, portable
 
@@ -34,12 +34,15 @@ protocol = $protocol
 [overrides]
 """)
 
+GeometryAsWritten = Annotated[DeclaredGeometry, GetPydanticSchema(lambda _, schema: schema(dict[str, Any]))]
+"""Evidence is keyed by it, so no value may be converted and no key dropped."""
+
 
 class ModelSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     role: Literal["ranked", "reference"] = "ranked"
-    geometry: str | dict[str, Any] | None = None
+    geometry: str | GeometryAsWritten | None = None
     verify_first_frame: bool = True
 
 
