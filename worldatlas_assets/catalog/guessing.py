@@ -27,7 +27,8 @@ _GENERIC = _words(
     r"(clip|final|gen(erated)?|out(put)?|pred(iction)?|result|sample|video|frames)([-_ ]?video)?"
 )
 _INPUT_LIKE = _words(
-    r"(cond(ition(ing)?)?|first[-_ ]?frame|image|init|input|orig(inal)?|ref(erence)?|source|src)([-_ ]?(image|img))?s?"
+    r"(cond(ition(ing)?)?|first[-_ ]?frame|image|init|input|orig(inal)?|ref(erence)?|source|src)"
+    r"([-_ ]?(image|img))?s?"
 )
 _BARE_SEED = _words(r"(seed|take|run|rep)[-_ ]?\d+")
 # Numbers with leading zeros are mostly ids, as in rigid_0007, but for ComfyUI's five digits.

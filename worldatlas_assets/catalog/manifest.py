@@ -69,8 +69,8 @@ class Case(Strata):
     has_mask: Annotated[bool | None, BeforeValidator(_unless_unknown)] = None
     mask_count: Count = None
     fps: Annotated[Annotated[float, Field(ge=0)] | None, BeforeValidator(_rate)] = None
-    seeds: Count = None
-    """How many videos each ranked model owes. `Catalog.seeds` has the last word."""
+    seeds: Count = Field(None, exclude=True)
+    """How many videos each ranked model owes. Only `Catalog.seeds` is ever stored."""
     sample_id_policy: str | None = None
 
     @property

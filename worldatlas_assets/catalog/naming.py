@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from unicodedata import normalize
 
-from metric_impl.inputs.names import printable
+from metric_impl.errors import printable
 from worldatlas_assets.catalog.layouts import Clip, Files
 from worldatlas_assets.catalog.tree import without_twins
 

@@ -9,7 +9,7 @@ import tomlkit
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
 
 from metric_impl.devices import DEVICE_PATTERN
-from metric_impl.errors import SettingsError, explain, unknown
+from metric_impl.errors import SettingsError, explain, printable, unknown
 from metric_impl.files import replacing
 from metric_impl.inputs.mask_source import PER_MODEL_TYPES, DeclaredGeometry
 from metric_impl.protocol import SHIPPED, Protocol, load_protocol, read_toml
@@ -111,7 +111,7 @@ class Workspace:
         located = {key: path.expanduser().absolute() for key, path in paths.items() if path}
         values = {key: portable(path.parent.resolve() / path.name, root) for key, path in located.items()}
         for path in (root, *values.values()):
-            if (shown := str(path).encode(errors="backslashreplace").decode()) != str(path):
+            if (shown := printable(str(path))) != str(path):
                 raise SettingsError(f"The path {shown} is not UTF-8 text. Rename it.")
         return cls._from(root, {"protocol": protocol, **values, **settings})
 
