@@ -25,7 +25,7 @@ FORMAT_1_HISTORY = """SELECT revision, model, suite, sample_id, metric, status, 
     normalized, official, protocol, fingerprint, details FROM score_history ORDER BY ALL"""
 FORMAT_1_TABLES = [
     FORMAT_1_HISTORY,
-    "SELECT revision, level, metric, model, rank, mean, ci_low FROM leaderboard_history ORDER BY ALL",
+    "SELECT revision, level, metric, model, rank, mean FROM leaderboard_history ORDER BY ALL",
     "SELECT revision, is_current, imported, first_published_at, parameters::JSON FROM protocols ORDER BY ALL",
     "SELECT suite, sample_id, input_path, input_sha256, prompt, style FROM cases ORDER BY ALL",
     "SELECT model, sample_id, path, sha256, width, frames, fps, evidence FROM videos ORDER BY ALL",
