@@ -71,7 +71,7 @@ class Planner:
         self.protocol = self.workspace.protocol
         self.registry = self.protocol.registry
         self.recipe = current_recipe(self.workspace)
-        self.catalog = Catalog(self.workspace, sample)
+        self.catalog = Catalog(self.workspace, sample, lambda: {cell.model for cell in self._last_published})
         self.keys = Keys(self.catalog, self.recipe)
         self.evidence = EvidenceStore(root)
         self.parts = PartStore(root, self.catalog.hashes, sample)

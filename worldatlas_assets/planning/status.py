@@ -1,15 +1,15 @@
 """What a run would do, as rows and sentences for the CLI and the Dagster UI."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from metric_impl.errors import Failed, Missing
 from metric_impl.passes.base import Input
-from worldatlas_assets.catalog import Partition
+from worldatlas_assets.catalog import Entry, Partition
 from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.planning.guard import absences
 from worldatlas_assets.planning.pace import duration
-from worldatlas_assets.planning.planner import CellState, Planner, Workload
+from worldatlas_assets.planning.planner import CellState, Planner, Workload, by_partition
 
 
 def cell_row(planner: Planner, state: CellState) -> dict[str, Any]:
@@ -43,6 +43,7 @@ def warnings(planner: Planner, states: Sequence[CellState]) -> Iterator[str]:
     """Problems with the inputs that show without running a network."""
     catalog = planner.catalog
     yield from (f"Away: {absence}" for absence in absences(planner))
+    yield from catalog.warnings()
     stages = planner.registry.stages_of({state.cell.metric for state in states})
     if absent := list(dict.fromkeys(name for stage in stages for name in planner.recipe.absent[stage])):
         yield f"No weights here for {', '.join(absent)}. Get them: worldatlas weights pull {' '.join(absent)}"
@@ -52,8 +53,8 @@ def warnings(planner: Planner, states: Sequence[CellState]) -> Iterator[str]:
         failed = [entry.video for entry in entries if isinstance(entry.video, Failed)]
         unmatched = catalog.unmatched(model)
         if missing and (unmatched or 2 * len(missing) > len(entries)):
-            matched = sum(isinstance(entry.video, Prediction) for entry in entries)
-            yield f"{model}: {matched:,} of {len(entries):,} cases have a video. For one: {missing[0]}"
+            matched = _count_cases(entry for entry in entries if isinstance(entry.video, Prediction))
+            yield f"{model}: {matched:,} of {_count_cases(entries):,} cases have a video. For one: {missing[0]}"
         if unmatched:
             yield f"{model}: {len(unmatched):,} unmatched, such as {', '.join(unmatched[:3])}"
         if failed:
@@ -62,10 +63,11 @@ def warnings(planner: Planner, states: Sequence[CellState]) -> Iterator[str]:
     if masked := [
         m for m in metrics if Input.MASKS in planner.registry.reads(planner.registry.metrics[m].stage)
     ]:
-        entries = [
-            e for suite in catalog.suites for e in catalog.entries(Partition(states[0].cell.model, suite))
-        ]
-        if without := [entry for entry in entries if isinstance(entry.masks, Failed)]:
-            first = without[0]
-            example = f"{first.case.sample_id}: {first.masks}"
-            yield f"{len(without):,} cases cannot get {' or '.join(masked)}. {example}"
+        filmed = (entry for partition in by_partition(states) for entry in catalog.entries(partition))
+        if without := [e for e in filmed if isinstance(e.masks, Failed) and isinstance(e.video, Prediction)]:
+            example = f"{without[0].case.sample_id}: {without[0].masks}"
+            yield f"{_count_cases(without):,} cases cannot get {' or '.join(masked)}. {example}"
+
+
+def _count_cases(entries: Iterable[Entry]) -> int:
+    return len({(entry.case.suite, entry.case.sample_id) for entry in entries})
