@@ -43,19 +43,21 @@ SALIENCE = Stage(
 
 def run(clip: Clip) -> Attempt:
     from metric_impl.inputs.masks import load_prompts
-    from metric_impl.passes.fair.evidence import measure
+    from metric_impl.passes.fair.evidence import Motion
     from metric_impl.passes.fair.standard import StandardClip
-    from metric_impl.passes.fair.subject import Subject
+    from metric_impl.passes.fair.subject import follow_subject
 
     standard = StandardClip.of(clip.video, clip.fps)
-
-    def find_subject() -> Subject:
-        assert clip.masks is not None
-        prompts = load_prompts(clip.masks, clip.video)
-        return Subject(standard, prompts, clip.network(SALIENCE.name), clip.parameters(SALIENCE))
-
-    speed, salience = measure(standard, find_subject if SALIENCE.name in clip.wanted else None)
-    return {SPEED.name: speed} | ({SALIENCE.name: salience} if salience else {})
+    motion = Motion(standard)
+    if SALIENCE.name not in clip.wanted:
+        return {SPEED.name: motion.speed()}
+    assert clip.masks is not None
+    try:
+        prompts, tracker = load_prompts(clip.masks, clip.video), clip.network(SALIENCE.name)
+        masks = follow_subject(standard, motion.stream, prompts.masks, tracker, clip.parameters(SALIENCE))
+    except Exception as error:  # Bad masks must not cost the video its motion_speed.
+        return {SPEED.name: motion.speed(), SALIENCE.name: error}
+    return {SPEED.name: motion.speed(), SALIENCE.name: motion.salience(masks, prompts)}
 
 
 PASSES = (Pass("fair", (SPEED, SALIENCE), run),)

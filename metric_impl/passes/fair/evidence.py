@@ -1,81 +1,68 @@
 """The evidence for both fair metrics, from one decode."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 from metric_impl.evidence import Evidence
-from metric_impl.passes.fair.flow import Follower, Step
+from metric_impl.inputs.masks import Prompts
+from metric_impl.networks.interfaces import Frame, Mask
+from metric_impl.passes.fair.flow import Step, find_step
 from metric_impl.passes.fair.records import SalienceFacts, SpeedFacts, StepFacts
-from metric_impl.passes.fair.speeds import Speeds, background_of, jumps, shake
+from metric_impl.passes.fair.speeds import Speeds, background_of, steady_speeds
 from metric_impl.passes.fair.standard import StandardClip
-from metric_impl.passes.fair.subject import Subject
 
 
-class Found(NamedTuple):
-    speed: Evidence[SpeedFacts]
-    salience: Evidence[SalienceFacts] | Exception | None
+class Motion:
+    """A clip's steps. The tracker may read them as they are found; what it leaves is found afterwards."""
 
+    def __init__(self, clip: StandardClip) -> None:
+        self._clip = clip
+        self._steps: list[Step] = []
+        self._damage: Exception | None = None
+        self.stream = self._find_steps()
 
-def measure(clip: StandardClip, find_subject: Callable[[], Subject] | None) -> Found:
-    """Whatever goes wrong with the masks or the tracker costs the salience alone."""
-    subject: Subject | Exception | None = None
-    try:
-        subject = find_subject() if find_subject else None
-    except Exception as error:
-        subject = error
-    follower, steps = Follower(), []
-    for (sample, first), (_, second) in pairwise((each, clip.shrink(each)) for each in clip.samples()):
-        step, flow = follower.step(first, second)
-        steps.append(step)
-        if isinstance(subject, Subject):
-            try:
-                subject.follow(sample, flow)
-            except Exception as error:
-                subject = error
+    def speed(self) -> Evidence[SpeedFacts]:
+        values = [round(speeds.fastest(), 6) for speeds in self._speeds]
+        return Evidence({**self._facts(), "speeds": values, "picture": list(self._clip.picture)})
 
-    masks = subject.masks if isinstance(subject, Subject) else None
-    fastest, regions = [], []
-    for index, speeds in enumerate(_speeds(steps, clip.durations)):
-        fastest.append(speeds.fastest())
-        if masks is not None:
-            inside = masks[index]
-            outside = background_of(inside) if inside.any() else inside
-            regions.append((speeds.within(inside), speeds.within(outside)) if outside.any() else None)
-    unearned = [
-        step.unearned or ("jump" if jump else None)
-        for step, jump in zip(steps, jumps(fastest, clip.durations), strict=True)
-    ]
-    shared: StepFacts = {
-        "frames": clip.frames[:-1],
-        "durations": [round(seconds, 6) for seconds in clip.durations],
-        "unearned": unearned,
-    }
+    def salience(self, masks: Sequence[Mask], prompts: Prompts) -> Evidence[SalienceFacts]:
+        subject, background = list[float | None](), list[float | None]()
+        for speeds, inside in zip(self._speeds, masks, strict=True):
+            outside = background_of(inside)
+            for values, region in (subject, inside), (background, outside):
+                values.append(round(speeds.within(region), 6) if inside.any() and outside.any() else None)
+        facts: SalienceFacts = {
+            **self._facts(),
+            "subject_speeds": subject,
+            "background_speeds": background,
+            "subject_fractions": [round(float(mask.mean()), 6) for mask in masks],
+            "instances": len(prompts.masks),
+            "alignment": prompts.alignment,
+        }
+        return Evidence(facts)
 
-    def earned(values: Sequence[float]) -> list[float]:
-        return [0.0 if why else round(value, 6) for value, why in zip(values, unearned, strict=True)]
+    def _find_steps(self) -> Iterator[tuple[Frame, Step]]:
+        samples = ((sample, self._clip.shrink(sample)) for sample in self._clip.samples())
+        try:
+            for (sample, first), (_, second) in pairwise(samples):
+                self._steps.append(find_step(first, second))
+                yield sample, self._steps[-1]
+        except Exception as error:  # It reaches the tracker first, and must not pass for the tracker's own.
+            self._damage = error
+            raise
 
-    speed = Evidence[SpeedFacts]({**shared, "speeds": earned(fastest), "picture": list(clip.picture)})
-    if not isinstance(subject, Subject):
-        return Found(speed, subject)
-    inner, outer = (
-        [
-            value if pair else None
-            for value, pair in zip(earned([p[side] if p else 0 for p in regions]), regions, strict=True)
-        ]
-        for side in (0, 1)
-    )
-    facts: SalienceFacts = {
-        **shared,
-        "subject_speeds": inner,
-        "background_speeds": outer,
-        "subject_fractions": [round(float(mask.mean()), 6) if mask.size else 0.0 for mask in subject.masks],
-        "instances": len(subject.prompts.masks),
-        "alignment": subject.prompts.alignment,
-    }
-    return Found(speed, Evidence(facts))
+    @cached_property
+    def _speeds(self) -> list[Speeds]:
+        for _ in self.stream:
+            pass
+        if self._damage:
+            raise self._damage
+        return steady_speeds(self._steps, self._clip.durations)
 
-
-def _speeds(steps: Sequence[Step], durations: Sequence[float]) -> Iterator[Speeds]:
-    for step, seconds, unsteady in zip(steps, durations, shake(steps, durations), strict=True):
-        yield Speeds.of(step.shifts - unsteady.astype("float32"), seconds)
+    def _facts(self) -> StepFacts:
+        return {
+            "frames": self._clip.frames[:-1],
+            "durations": [round(seconds, 6) for seconds in self._clip.durations],
+            "unearned": [speeds.unearned for speeds in self._speeds],
+        }

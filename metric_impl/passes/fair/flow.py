@@ -22,38 +22,38 @@ _MIN_MATCHED = 0.25
 
 @dataclass(frozen=True)
 class Step:
+    """Shifts are (rows, columns, xy) in pixels, by cell."""
+
+    flow: Floats
+    """As it was found."""
     shifts: Floats
-    """(rows, columns, xy) in pixels, by cell. NaN where the picture is too plain to tell."""
+    """As far as the pictures bear it out. NaN where they are too plain to tell."""
     camera: Floats
     """The shift of the picture as a whole."""
     unearned: str | None = None
 
 
-class Follower:
-    def __init__(self) -> None:
-        self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-
-    def step(self, first: Grey, second: Grey) -> tuple[Step, Floats | None]:
-        """Also gives the flow as it was found, by cell, unless a picture is blank."""
-        if is_blank(first) or is_blank(second):
-            return _nothing(first, "blank")
-        flow: Floats = self._search.calc(first, second, None)  # type: ignore[call-overload]
-        before, after = _detail(first), _detail(second)
-        texture = _energy(before)
-        textured = texture > _NOISE
-        if not textured.any():
-            return _nothing(first, "blank")
-        followed = pull_back(after, flow)
-        error = _energy(before - followed)
-        matched = error < 0.4 * (texture + _energy(followed))
-        if matched[textured].mean() < _MIN_MATCHED:
-            return _nothing(first, "cut")
-        shifts = cells(flow)
-        camera = np.median(shifts[textured & matched], axis=0)
-        own = error + 0.1 * _NOISE < _BETTER * _energy(before - pull_back(after, camera))
-        shifts[~own] = camera
-        shifts[~textured] = np.nan
-        return Step(shifts, camera), cells(flow)
+def find_step(first: Grey, second: Grey) -> Step:
+    if is_blank(first) or is_blank(second):
+        return _nothing(first, "blank")
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    flow: Floats = search.calc(first, second, None)  # type: ignore[call-overload]
+    before, after = _detail(first), _detail(second)
+    texture = _energy(before)
+    textured = texture > _NOISE
+    if not textured.any():
+        return _nothing(first, "blank")
+    followed = pull_back(after, flow)
+    error = _energy(before - followed)
+    matched = error < 0.4 * (texture + _energy(followed))
+    if matched[textured].mean() < _MIN_MATCHED:
+        return _nothing(first, "cut")
+    shifts = cells(flow)
+    camera = np.median(shifts[textured & matched], axis=0)
+    own = error + 0.1 * _NOISE < _BETTER * _energy(before - pull_back(after, camera))
+    shifts[~own] = camera
+    shifts[~textured] = np.nan
+    return Step(cells(flow), shifts, camera)
 
 
 def pull_back(image: NDArray[Any], flow: Floats) -> NDArray[Any]:
@@ -81,6 +81,6 @@ def _energy(detail: Floats) -> Floats:
     return np.asarray(cv2.GaussianBlur(cells(detail * detail), (3, 3), 0), np.float32)
 
 
-def _nothing(picture: Grey, why: str) -> tuple[Step, Floats | None]:
+def _nothing(picture: Grey, why: str) -> Step:
     still = cells(np.zeros((*picture.shape, 2), np.float32))
-    return Step(still, np.zeros(2, np.float32), why), None if why == "blank" else still
+    return Step(still, still, np.zeros(2, np.float32), why)

@@ -34,12 +34,13 @@ class Speeds:
     """NaN where the picture is plain."""
     broad: Floats
     """Without small things that move by themselves."""
+    unearned: str | None
 
     @classmethod
-    def of(cls, shifts: Floats, seconds: float) -> "Speeds":
+    def of(cls, shifts: Floats, seconds: float, unearned: str | None) -> "Speeds":
         speeds = np.hypot(shifts[..., 0], shifts[..., 1]) / np.float32(SHORT_SIDE * seconds)
         speeds[speeds < STILL] = 0
-        return cls(speeds, ndimage.median_filter(np.nan_to_num(speeds), _WINDOW, mode="mirror"))
+        return cls(speeds, ndimage.median_filter(np.nan_to_num(speeds), _WINDOW, mode="mirror"), unearned)
 
     def fastest(self) -> float:
         return float(np.quantile(self.broad, 1 - FASTEST_SHARE))
@@ -50,6 +51,16 @@ class Speeds:
         plain = np.zeros(max(0, int(np.ceil(_MIN_TEXTURED * region.sum())) - textured.sum()))
         most, parts = (np.append(field[textured], plain) for field in (self.cells, self.broad))
         return float(max(np.median(most), parts.mean()))
+
+
+def steady_speeds(steps: Sequence[Step], durations: Sequence[float]) -> list[Speeds]:
+    found = [
+        Speeds.of(step.shifts - unsteady.astype(np.float32), seconds, step.unearned)
+        for step, seconds, unsteady in zip(steps, durations, shake(steps, durations), strict=True)
+    ]
+    still = np.zeros_like(found[0].cells)
+    jumped = jumps([speeds.fastest() for speeds in found], durations)
+    return [Speeds(still, still, "jump") if jump else speeds for speeds, jump in zip(found, jumped, strict=True)]
 
 
 def background_of(subject: Mask) -> Mask:

@@ -1,44 +1,53 @@
-"""Where the subject is in each sample."""
+"""Where the subject is at the start of each step."""
 
-import math
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
 
-from metric_impl.inputs.masks import Prompts
 from metric_impl.networks.interfaces import Floats, Frame, Mask, MaskTracker
-from metric_impl.passes.fair.flow import CELL
+from metric_impl.passes.fair.flow import CELL, Step
 from metric_impl.passes.fair.records import SalienceParameters
 from metric_impl.passes.fair.standard import StandardClip, resized
 
 
-class Subject:
-    def __init__(
-        self, clip: StandardClip, prompts: Prompts, tracker: MaskTracker, parameters: SalienceParameters
-    ) -> None:
-        self.prompts = prompts
-        self.masks: list[Mask] = []
-        """By cell, at the start of each step."""
-        self._size, self._stride = (parameters.image_size,) * 2, parameters.stride
-        squares = [resized(mask[clip.picture.window] * np.uint8(255), self._size) for mask in prompts.masks]
-        seen = replace(clip.video, frame_count=math.ceil(len(clip.durations) / self._stride))
-        self._track = tracker.start(seen, [square > square.max() // 2 for square in squares])
-        self._carried: Mask | None = None
-        self._shown = 0
+def follow_subject(
+    clip: StandardClip,
+    steps: Iterable[tuple[Frame, Step]],
+    prompts: Sequence[Mask],
+    tracker: MaskTracker,
+    parameters: SalienceParameters,
+) -> list[Mask]:
+    """One mask a step, by cell. `steps` come with their first sample."""
+    square, taken, shown = (parameters.image_size,) * 2, list[Step](), list[int]()
 
-    def follow(self, sample: Frame, flow: Floats | None) -> None:
-        """`flow` leads from this sample to the next, by cell. A blank sample has none."""
-        if flow is None:
-            self.masks.append(np.zeros((0, 0), np.bool_))
-            return
-        if self._carried is None or self._shown % self._stride == 0:
-            union = self._track(resized(sample, self._size)).any(axis=0).astype(np.float32)
-            cover = cv2.resize(union, flow.shape[1::-1], interpolation=cv2.INTER_AREA)
-            self._carried = cover > cover.max() / 2
-        self.masks.append(self._carried)
-        self._carried = _carry(self._carried, flow)
-        self._shown += 1
+    def samples() -> Iterator[Frame]:
+        for index, (sample, step) in enumerate(steps):
+            taken.append(step)
+            if step.unearned != "blank" and (not shown or index - shown[-1] >= parameters.stride):
+                shown.append(index)
+                yield resized(sample, square)
+
+    covers = [resized(prompt[clip.picture.window] * np.uint8(255), square) for prompt in prompts]
+    count = len(clip.durations[:: parameters.stride])
+    tracked = {
+        shown[nth]: _by_cell(instances.any(axis=0), taken[0])
+        for nth, instances in enumerate(tracker.follow(samples(), count, [_mostly(each) for each in covers]))
+    }
+    masks, mask = [], np.zeros(taken[0].flow.shape[:2], np.bool_)
+    for index, step in enumerate(taken):
+        masks.append(mask := tracked.get(index, mask))
+        mask = _carry(mask, step.flow)
+    return masks
+
+
+def _mostly(cover: np.ndarray) -> Mask:
+    """A speck that fills no cell by half still keeps one."""
+    return np.asarray(cover > cover.max() / 2)
+
+
+def _by_cell(mask: Mask, step: Step) -> Mask:
+    return _mostly(cv2.resize(mask.astype(np.float32), step.flow.shape[1::-1], interpolation=cv2.INTER_AREA))
 
 
 def _carry(mask: Mask, flow: Floats) -> Mask:
