@@ -25,19 +25,19 @@ def seconds(video: VideoFormat) -> float:
 
 SPEED = Stage(
     "speed",
-    "How fast the picture moves, eight times a second.",
+    "How fast the picture moves, twelve times a second.",
     SpeedFacts,
     reads=[Input.FPS],
     cost=lambda _, video: 4e-9 * pixels(video) + 0.2 * seconds(video),
 )
 SALIENCE = Stage(
     "salience",
-    "How fast the subject and its background move, eight times a second.",
+    "How fast the subject and its background move, twelve times a second.",
     SalienceFacts,
-    SalienceParameters(network="sam2_tiny", image_size=256, stride=2),
+    SalienceParameters(network="sam2_tiny", image_size=256, rate=4),
     reads=[Input.FPS, Input.MASKS],
     network=Network(build, lambda salience: [salience.network]),
-    cost=lambda sam, video: seconds(video) * 2.4 / sam.stride * math.pow(sam.image_size / 512, 2),
+    cost=lambda sam, video: seconds(video) * 0.3 * sam.rate * math.pow(sam.image_size / 512, 2),
 )
 
 

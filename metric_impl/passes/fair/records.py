@@ -1,26 +1,29 @@
 """The fair pass's parameters and facts. Speeds are in short sides of the picture a second."""
 
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from metric_impl.evidence import Facts
+from metric_impl.inputs.mask_source import AlignmentRecord
 from metric_impl.networks.mask_parameters import MaskParameters
+
+Unearned = Literal["blank", "cut", "jump"]
+"""Why a step counts as still, whatever changed in it."""
 
 
 class SalienceParameters(MaskParameters):
-    stride: Annotated[int, Field(ge=1, le=8)]
-    """SAM sees one sample in this many; the flow carries its masks over the others."""
+    rate: Annotated[int, Field(ge=1, le=12)]
+    """How many pictures a second SAM sees. The flow carries its masks over the others."""
 
 
 class StepFacts(Facts):
-    """Each list holds one value a step, which leads from one sample of the clip to the next."""
+    """Each list holds one value a step, which leads from one tick of the standard clock to the next."""
 
     frames: list[int]
     """Where each step starts."""
     durations: list[float]
-    unearned: list[str | None]
-    """Why a step counts as still, whatever changed in it: blank, cut or jump."""
+    unearned: list[Unearned | None]
 
 
 class SpeedFacts(StepFacts):
@@ -35,4 +38,4 @@ class SalienceFacts(StepFacts):
     background_speeds: list[float | None]
     subject_fractions: list[float]
     instances: int
-    alignment: dict[str, Any]
+    alignment: AlignmentRecord

@@ -1,93 +1,84 @@
 """From each step's shifts to speeds, without what only looks like motion: shake, marks and jumps."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from metric_impl.networks.interfaces import Floats, Mask
-from metric_impl.passes.fair.flow import Step
 from metric_impl.passes.fair.standard import SHORT_SIDE
+from metric_impl.passes.fair.steps import LONGEST_HOLD, Step
 
 STILL = 0.004
-"""Slower than this, a pixel a second, is an encoder's noise."""
-FASTEST_SHARE = 0.01
-# In cells. What fills less than half of this window is a mark, not a part of the scene.
-_WINDOW = 9
-# In pixels and seconds: how far shake takes the camera off its course, and how soon it is back.
-_MAX_SHAKE, _SHAKE_SECONDS = 4.0, 0.3
-# Pictures that change less often than this are slides.
-_LONGEST_STEP = 0.3
-_JUMP_RATIO = 4
-# Plain cells are left out of a region, unless hardly any others remain.
+"""Anything slower, about a pixel a second, is taken for an encoder's noise."""
+# In cells. What fills less than half of such a square is a mark, not a part of the scene.
+_MARK_WINDOW = 9
+# In cells. Flow spills over a moving outline, so this much around the subject is not background.
+_MARGIN = 3
+# A region's plain cells are left out of it, unless less than this share would remain.
 _MIN_TEXTURED = 0.1
+# How many pixels shake takes the camera off its course at most, and over how many seconds it averages out.
+_MAX_SHAKE, _SHAKE_SECONDS = 4.0, 0.25
+# A jump is this many times as fast as each of so many steps on either side.
+_JUMP_RATIO, _JUMP_NEIGHBOURS = 4, 3
 
 
-@dataclass(frozen=True)
 class Speeds:
-    """One step's, by cell."""
+    """One step's, by cell, in short sides a second."""
 
-    cells: Floats
-    """NaN where the picture is plain."""
-    broad: Floats
-    """Without small things that move by themselves."""
-    unearned: str | None
-
-    @classmethod
-    def of(cls, shifts: Floats, seconds: float, unearned: str | None) -> "Speeds":
-        speeds = np.hypot(shifts[..., 0], shifts[..., 1]) / np.float32(SHORT_SIDE * seconds)
-        speeds[speeds < STILL] = 0
-        return cls(speeds, ndimage.median_filter(np.nan_to_num(speeds), _WINDOW, mode="mirror"), unearned)
+    def __init__(self, step: Step) -> None:
+        self._cells = np.linalg.norm(step.shifts, axis=2) / np.float32(SHORT_SIDE * step.seconds)
+        self._cells[self._cells < STILL] = 0
+        self._without_marks = _local_median(np.nan_to_num(self._cells))
 
     def fastest(self) -> float:
-        return float(np.quantile(self.broad, 1 - FASTEST_SHARE))
+        """What 5 % of the picture reaches. A smaller subject, whose flow is less sure, counts by half."""
+        broad, small = np.quantile(self._without_marks, (0.95, 0.99))
+        return float(max(broad, small / 2))
 
     def within(self, region: Mask) -> float:
-        """Either most of a region moves, however small it is, or a broad part of it does."""
-        textured = region & ~np.isnan(self.cells)
-        plain = np.zeros(max(0, int(np.ceil(_MIN_TEXTURED * region.sum())) - textured.sum()))
-        most, parts = (np.append(field[textured], plain) for field in (self.cells, self.broad))
+        """Either most of a region moves, however small it is, or a part of it that is larger than a mark."""
+        textured = region & ~np.isnan(self._cells)
+        plain = np.zeros(max(0, math.ceil(_MIN_TEXTURED * region.sum()) - textured.sum()))
+        most, parts = (np.append(field[textured], plain) for field in (self._cells, self._without_marks))
         return float(max(np.median(most), parts.mean()))
 
 
-def steady_speeds(steps: Sequence[Step], durations: Sequence[float]) -> list[Speeds]:
-    found = [
-        Speeds.of(step.shifts - unsteady.astype(np.float32), seconds, step.unearned)
-        for step, seconds, unsteady in zip(steps, durations, shake(steps, durations), strict=True)
-    ]
-    still = np.zeros_like(found[0].cells)
-    jumped = jumps([speeds.fastest() for speeds in found], durations)
-    return [Speeds(still, still, "jump") if jump else speeds for speeds, jump in zip(found, jumped, strict=True)]
-
-
 def background_of(subject: Mask) -> Mask:
-    """Flow spills over a moving outline, so a margin belongs to neither side."""
-    return np.asarray(cv2.dilate(subject.view(np.uint8), np.ones((7, 7), np.uint8)) == 0)
+    return np.asarray(cv2.dilate(subject.view(np.uint8), np.ones((2 * _MARGIN + 1,) * 2, np.uint8)) == 0)
 
 
-def shake(steps: Sequence[Step], durations: Sequence[float]) -> NDArray[np.float64]:
-    """The part of each step's camera shift that is off the camera's smooth course."""
-    times = np.cumsum([0, *durations])
+def without_jumps(steps: Sequence[Step]) -> Iterator[Step]:
+    """Motion lasts. A change after a long hold, or far faster than all around it, is a cut to a like picture."""
+    speeds = [Speeds(step).fastest() for step in steps]
+    for index, (step, speed) in enumerate(zip(steps, speeds, strict=True)):
+        around = speeds[max(0, index - _JUMP_NEIGHBOURS) : index] + speeds[index + 1 :][:_JUMP_NEIGHBOURS]
+        lone = speed > _JUMP_RATIO * max(around, default=speed)
+        slide = step.seconds > LONGEST_HOLD and step.flow.any()
+        yield step.voided("jump") if lone or slide else step
+
+
+def without_shake(steps: Sequence[Step]) -> Iterator[Step]:
+    """Moves the camera back towards a smooth course. Steady motion is left as it is."""
+    times = np.cumsum([0, *(step.seconds for step in steps)])
     path = np.cumsum([(0, 0), *(step.camera for step in steps)], axis=0)
     shots = np.cumsum([0, *(step.unearned is not None for step in steps)])
     off_course = np.zeros_like(path)
     for index, time in enumerate(times):
-        near = np.arange(max(0, index - 8), min(len(times), index + 9))
+        near = np.arange(*np.searchsorted(times, (time - 3 * _SHAKE_SECONDS, time + 3 * _SHAKE_SECONDS)))
         near = near[shots[near] == shots[index]]
         if len(near) > 2:
             weights = np.exp(-(((times[near] - time) / _SHAKE_SECONDS) ** 2) / 4)
             off_course[index] = path[index] - np.polyfit(times[near] - time, path[near], 1, w=weights)[1]
-    reach = np.linalg.norm(off_course, axis=1, keepdims=True)
-    return np.diff(off_course * _MAX_SHAKE / np.maximum(reach, _MAX_SHAKE), axis=0)
+    off_course *= _MAX_SHAKE / np.linalg.norm(off_course, axis=1, keepdims=True).clip(_MAX_SHAKE)
+    for step, shake in zip(steps, np.diff(off_course, axis=0).astype(np.float32), strict=True):
+        yield step if step.unearned else replace(step, shifts=step.shifts - shake, camera=step.camera - shake)
 
 
-def jumps(speeds: Sequence[float], durations: Sequence[float]) -> list[bool]:
-    """Motion lasts. A step far faster than all around it is a cut between two like pictures."""
-    around = ([*speeds[max(0, n - 2) : n], *speeds[n + 1 : n + 3]] for n in range(len(speeds)))
-    return [
-        speed > 0 and (seconds > _LONGEST_STEP or speed > _JUMP_RATIO * max(others, default=speed))
-        for speed, seconds, others in zip(speeds, durations, around, strict=True)
-    ]
+def _local_median(field: Floats) -> Floats:
+    """Several times quicker than SciPy's filter; OpenCV's takes only bytes at this size."""
+    windows = sliding_window_view(np.pad(field, _MARK_WINDOW // 2, "reflect"), (_MARK_WINDOW,) * 2)
+    return np.sort(windows.reshape(*field.shape, -1))[..., _MARK_WINDOW**2 // 2]

@@ -1,8 +1,8 @@
 """Brings a clip to the standard clock and size, without its black bars."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import cv2
@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metric_impl.errors import Failed, NotApplicable
+from metric_impl.inputs.flags import is_blank
 from metric_impl.inputs.video import Video
 from metric_impl.networks.interfaces import Floats, Frame
 
-TICK = 1 / 8
+TICK = 1 / 12
 SHORT_SIDE = 256
 MAX_ASPECT = 8
 # Containers round their timestamps to the millisecond.
@@ -40,54 +41,60 @@ class Box(NamedTuple):
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
 
+class Sample(NamedTuple):
+    frame: int
+    time: float
+    on_tick: bool
+    rgb: Frame
+    """At the source's size."""
+    grey: Grey
+    """At the standard size."""
+
+
 @dataclass(frozen=True)
 class StandardClip:
-    """Its samples are the frames on screen at each tick."""
-
     video: Video
-    frames: list[int]
-    durations: list[float]
-    """From each sample to the next, by their own timestamps."""
+    times: list[float]
+    """Of every frame."""
     picture: Box
 
     @classmethod
     def of(cls, video: Video, fps: float | None) -> Self:
         if video.frame_count < 2:
-            raise Failed("too_few_frames", "Motion needs at least 2 frames and this video has 1.")
-        if fps is None:
+            message = "Motion needs at least 2 frames and this video has 1. Generate it again."
+            raise Failed("too_few_frames", message)
+        if (times := video.times() or replace(video, fps=fps).times()) is None:
             raise NotApplicable(
                 "no_fps",
-                "Speeds are measured per second, and this video has no frame rate. "
-                "Give the case an fps in the manifest, or pass --fps.",
+                "Speeds are measured per second, and the video declares no frame rate. "
+                "Give the case an `fps` in the manifest, or pass --fps.",
             )
-        times = np.arange(video.frame_count) / fps
-        frames = on_screen(times)
-        picture = find_picture(video, frames)
+        picture = find_picture(video, on_screen(times, TICK))
         if max(picture.size) > MAX_ASPECT * min(picture.size):
-            message = (
-                f"The picture is more than {MAX_ASPECT} times as long as it is wide, too thin to follow."
-            )
+            message = f"The picture is over {MAX_ASPECT} times as long as it is wide. Crop it to its subject."
             raise Failed("frames_too_small", message)
-        return cls(video, frames, np.diff(times[frames]).tolist(), picture)
+        return cls(video, times, picture)
 
-    @property
-    def size(self) -> tuple[int, int]:
-        width, height = self.picture.size
-        scale = SHORT_SIDE / min(width, height)
-        return round(width * scale), round(height * scale)
-
-    def samples(self) -> Iterator[Frame]:
-        """At the source's size."""
-        return (frame[self.picture.window] for frame in _pick(self.video, self.frames))
-
-    def shrink(self, sample: Frame) -> Grey:
-        return resized(grey(sample), self.size)
+    def samples(self) -> Iterator[Sample]:
+        """The frames on screen at each tick and halfway between, and the last one."""
+        scale = SHORT_SIDE / min(self.picture.size)
+        size = round(self.picture.size[0] * scale), round(self.picture.size[1] * scale)
+        ticks = on_screen(self.times, TICK)
+        for index, frame in _pick(
+            self.video, ticks | on_screen(self.times, TICK / 2) | {len(self.times) - 1}
+        ):
+            rgb = frame[self.picture.window]
+            yield Sample(index, self.times[index], index in ticks, rgb, resized(grey(rgb), size))
 
 
-def on_screen(times: NDArray[np.float64]) -> list[int]:
-    ticks = np.arange(times[0] + _TIME_ROUNDING, times[-1] + 2 * _TIME_ROUNDING, TICK)
-    frames: list[int] = np.unique(np.searchsorted(times, ticks, "right") - 1).tolist()
-    return frames if len(frames) > 1 else [0, len(times) - 1]
+def on_screen(times: Sequence[float], interval: float) -> set[int]:
+    """The frames that are the latest at some multiple of the interval."""
+    due = np.ceil((np.asarray(times) - _TIME_ROUNDING) / interval).clip(0)
+    return set(
+        np.flatnonzero(
+            np.diff(due, append=np.floor((times[-1] + _TIME_ROUNDING) / interval) + 1) > 0
+        ).tolist()
+    )
 
 
 def grey(frame: Frame) -> Grey:
@@ -99,16 +106,12 @@ def resized(image: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np.uint8
     return np.asarray(cv2.resize(image, size, interpolation=method), np.uint8)
 
 
-def is_blank(picture: Grey) -> bool:
-    return bool(cv2.meanStdDev(picture)[1].item() < 2)
-
-
-def find_picture(video: Video, frames: Sequence[int]) -> Box:
+def find_picture(video: Video, frames: Collection[int]) -> Box:
     """Bars are black all through the clip, so a clip without any is known by its first frame."""
     rows, columns = np.zeros(video.height, np.float32), np.zeros(video.width, np.float32)
-    for picture in map(grey, _pick(video, frames)):
-        if not is_blank(picture):
-            lit = picture > _BLACK_LEVEL
+    for _, frame in _pick(video, frames):
+        if not is_blank(frame):
+            lit = grey(frame) > _BLACK_LEVEL
             rows = np.maximum(rows, lit.mean(1, np.float32))
             columns = np.maximum(columns, lit.mean(0, np.float32))
         if min(rows[0], rows[-1], columns[0], columns[-1]) > _BAR_SHARE:
@@ -127,8 +130,7 @@ def _between_bars(lit: Floats) -> tuple[int, int]:
     return (first, len(lit) - last) if first + last < 0.75 * len(lit) else (0, len(lit))
 
 
-def _pick(video: Video, frames: Sequence[int]) -> Iterator[Frame]:
+def _pick(video: Video, frames: Collection[int]) -> Iterator[tuple[int, Frame]]:
     """Reads to the end, since only the end shows that a file is cut short."""
-    wanted = set(frames)
     with closing(video.frames()) as decoded:
-        yield from (frame for index, frame in enumerate(decoded) if index in wanted)
+        yield from ((index, frame) for index, frame in enumerate(decoded) if index in frames)

@@ -1,14 +1,16 @@
 """Where the subject is at the start of each step."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
 
+from metric_impl.inputs.flags import is_blank
 from metric_impl.networks.interfaces import Floats, Frame, Mask, MaskTracker
-from metric_impl.passes.fair.flow import CELL, Step
 from metric_impl.passes.fair.records import SalienceParameters
-from metric_impl.passes.fair.standard import StandardClip, resized
+from metric_impl.passes.fair.standard import TICK, StandardClip, resized
+from metric_impl.passes.fair.steps import CELL, Step
 
 
 def follow_subject(
@@ -18,18 +20,20 @@ def follow_subject(
     tracker: MaskTracker,
     parameters: SalienceParameters,
 ) -> list[Mask]:
-    """One mask a step, by cell. `steps` come with their first sample."""
+    """One mask a step, by cell. `steps` come with their first picture."""
     square, taken, shown = (parameters.image_size,) * 2, list[Step](), list[int]()
 
     def samples() -> Iterator[Frame]:
-        for index, (sample, step) in enumerate(steps):
+        due = 0.0
+        for index, (picture, step) in enumerate(steps):
             taken.append(step)
-            if step.unearned != "blank" and (not shown or index - shown[-1] >= parameters.stride):
+            if (time := clip.times[step.frame] + TICK / 2) >= due and not is_blank(picture):
                 shown.append(index)
-                yield resized(sample, square)
+                due = (math.floor(time * parameters.rate) + 1) / parameters.rate
+                yield resized(picture, square)
 
     covers = [resized(prompt[clip.picture.window] * np.uint8(255), square) for prompt in prompts]
-    count = len(clip.durations[:: parameters.stride])
+    count = math.floor((clip.times[-1] + TICK / 2) * parameters.rate) + 1
     tracked = {
         shown[nth]: _by_cell(instances.any(axis=0), taken[0])
         for nth, instances in enumerate(tracker.follow(samples(), count, [_mostly(each) for each in covers]))

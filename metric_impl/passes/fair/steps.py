@@ -1,0 +1,163 @@
+"""What moved from one tick to the next: optical flow, kept only where the pictures bear it out."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from metric_impl.inputs.flags import is_blank
+from metric_impl.networks.interfaces import Floats, Frame, Mask
+from metric_impl.passes.fair.records import Unearned
+from metric_impl.passes.fair.standard import TICK, Sample
+
+CELL = 4
+"""Pixels on the side of a cell, the unit that motion is kept in."""
+LONGEST_HOLD = 0.3
+"""Seconds. A picture that stays for longer is a slide, not a frame of something that moves."""
+# In grey levels: a repeated frame differs from the one before by no more than this in any cell,
+# or by this share of the change before it.
+_REPEAT_NOISE, _REPEAT_SHARE = 4, 0.2
+# In squared grey levels. Fainter detail may be an encoder's own, and a smaller change may be grain.
+_FAINTEST_DETAIL, _CLEAR_CHANGE = 0.5, 4
+# A cell moves by itself if its flow leaves less than this share of the error that the camera's shift leaves.
+_BETTER = 0.6
+# Across a cut, flow matches less than this share of the textured cells.
+_MIN_MATCHED = 0.25
+
+
+@dataclass(frozen=True)
+class Step:
+    """Shifts are in pixels, and by cell they are (rows, columns, xy)."""
+
+    frame: int
+    """Where it starts."""
+    seconds: float
+    flow: Floats
+    """By cell, as it was found."""
+    shifts: Floats
+    """By cell, as far as the pictures bear it out. NaN where they are too plain to tell."""
+    camera: Floats
+    """The shift of the picture as a whole."""
+    unearned: Unearned | None = None
+
+    def voided(self, why: Unearned) -> Self:
+        still = np.zeros_like(self.flow)
+        return replace(self, flow=still, shifts=still, camera=still[0, 0], unearned=why)
+
+
+class Picture:
+    """A sample that differs from the one before."""
+
+    def __init__(self, sample: Sample, before: "Picture | None" = None) -> None:
+        self.sample = sample
+        self._levels: Floats = cells(sample.grey)
+        self._change: float = float(np.abs(self._levels - before._levels).max()) if before else 0.0
+
+    def repeats(self, before: "Picture") -> bool:
+        """An encoder goes on mending a frame that is repeated, the more so the more had just changed."""
+        soon = self.sample.time - before.sample.time < 1.5 * TICK
+        return self._change <= max(_REPEAT_NOISE, soon * _REPEAT_SHARE * before._change)
+
+    @cached_property
+    def detail(self) -> Floats:
+        """Without the finest grain, which formats change, and the broad light, which flicker changes."""
+        fine, broad = (cv2.GaussianBlur(self.sample.grey.astype(np.float32), (0, 0), s) for s in (1, 3))
+        return np.asarray(fine - broad, np.float32)
+
+    @cached_property
+    def textured(self) -> Mask:
+        return _energy(self.detail) > _FAINTEST_DETAIL
+
+    @cached_property
+    def blank(self) -> bool:
+        return is_blank(self.sample.grey) or not self.textured.any()
+
+    def compare(self, later: "Picture", flow: Floats) -> tuple[Floats, Mask]:
+        """By cell: the squared error that the flow leaves, and whether the details correlate by 0.6 or more."""
+        found = _pull_back(later.detail, flow)
+        error = _energy(self.detail - found)
+        return error, error < 0.4 * _energy(self.detail, found)
+
+
+class Trail:
+    """Follows every pixel from a step's first picture through the later ones.
+
+    Flow loses small, fast things over a whole step, and finds them over half of one.
+    """
+
+    def __init__(self, first: Picture) -> None:
+        self.first = self.last = first
+        self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+        self._flow = np.zeros((*first.sample.grey.shape, 2), np.float32)
+        self._velocity: Floats | None = None
+        self._broken: Unearned | None = None
+
+    def extend(self, picture: Picture) -> None:
+        earlier, self.last = self.last, picture
+        velocity, self._velocity = self._velocity, None
+        if earlier.blank or picture.blank:
+            self._broken = "blank"
+            return
+        seconds = np.float32(picture.sample.time - earlier.sample.time)
+        guess = None if velocity is None or seconds > LONGEST_HOLD else velocity * seconds
+        flow = self._search.calc(earlier.sample.grey, picture.sample.grey, guess)  # type: ignore[arg-type]
+        _, matched = earlier.compare(picture, flow)
+        if matched[earlier.textured].mean() < _MIN_MATCHED:
+            self._broken = self._broken or "cut"
+            return
+        self._flow += _pull_back(flow, self._flow)
+        self._velocity = flow / seconds
+
+    def close(self, time: float) -> tuple[Frame, Step]:
+        """Ends the step, and starts the next from its last picture."""
+        first, last, flow = self.first, self.last, cells(self._flow)
+        step = Step(first.sample.frame, time - first.sample.time, flow, flow.copy(), np.zeros(2, np.float32))
+        if why := self._broken or ("blank" if first.blank else None):
+            step = step.voided(why)
+        else:
+            camera = np.median(flow[first.textured], axis=0)
+            (error, _), (rigid_error, rigid) = first.compare(last, self._flow), first.compare(last, camera)
+            explained = error + 0.1 * _FAINTEST_DETAIL < _BETTER * rigid_error
+            # What moves fast also blurs and bends, so that no flow explains it well.
+            own = explained | (~rigid & (rigid_error > _CLEAR_CHANGE))
+            shifts = np.where(own[..., None], flow, camera)
+            shifts[~first.textured] = np.nan
+            step = replace(step, shifts=shifts, camera=camera)
+        self.first, self._flow, self._broken = last, np.zeros_like(self._flow), None
+        return first.sample.rgb, step
+
+
+def find_steps(samples: Iterable[Sample]) -> Iterator[tuple[Frame, Step]]:
+    """Each step with its first picture. A picture's time is when it was first seen, so repeats change nothing."""
+    remaining = iter(samples)
+    trail = Trail(opening := Picture(sample := next(remaining)))
+    for sample in remaining:
+        if not (picture := Picture(sample, trail.last)).repeats(trail.last):
+            trail.extend(picture)
+        if sample.on_tick and trail.last is not trail.first:
+            yield trail.close(trail.last.sample.time)
+    # What is left is under a step, unless the clip ends on a still or is shorter than that.
+    if trail.first is opening or sample.time - trail.first.sample.time > LONGEST_HOLD:
+        yield trail.close(sample.time)
+
+
+def cells(field: NDArray[Any]) -> Floats:
+    size = field.shape[1] // CELL, field.shape[0] // CELL
+    means = cv2.resize(np.asarray(field, np.float32), size, interpolation=cv2.INTER_AREA)
+    return np.asarray(means, np.float32)
+
+
+def _pull_back(image: Floats, flow: Floats) -> Floats:
+    """For each pixel, what the image shows where the flow leads."""
+    shifts = np.ascontiguousarray(np.broadcast_to(flow, (*image.shape[:2], 2)))
+    method = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
+    found = cv2.remap(image, shifts, None, method, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return np.asarray(found, np.float32)
+
+
+def _energy(*details: Floats) -> Floats:
+    return np.asarray(cv2.GaussianBlur(cells(np.square(details).sum(axis=0)), (3, 3), 0), np.float32)
