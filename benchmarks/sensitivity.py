@@ -60,7 +60,9 @@ def at_rate(clip, fps):
 def with_bars(clip):
     height, width = clip.frames[0].shape[:2]
     down, across = (height // 12 * 2, 0) if width > height else (0, width // 6 * 2)
-    return clip.redrawn(lambda image: cv2.copyMakeBorder(image, down, down, across, across, cv2.BORDER_CONSTANT))
+    return clip.redrawn(
+        lambda image: cv2.copyMakeBorder(image, down, down, across, across, cv2.BORDER_CONSTANT)
+    )
 
 
 def marked(clip, places):
@@ -120,7 +122,9 @@ def small_subject(clip, speed):
     height, width = still.shape[:2]
     shape = clip.mask
     if shape is None:
-        shape = cv2.circle(np.zeros((height, width), np.uint8), (width // 2, height // 2), height // 4, 1, -1) > 0
+        shape = (
+            cv2.circle(np.zeros((height, width), np.uint8), (width // 2, height // 2), height // 4, 1, -1) > 0
+        )
     scale = np.sqrt(SMALL_SUBJECT / shape.mean())
     centre = np.argwhere(shape).mean(0)[::-1]
     layer = cv2.GaussianBlur(np.dstack([still, shape * np.uint8(255)]), (0, 0), max(0.4 / scale, 0.1))
@@ -128,7 +132,9 @@ def small_subject(clip, speed):
     for index in range(len(clip.frames)):
         travelled = 0.5 - abs(speed * index / clip.fps % 1 - 0.5)
         place = np.array([0.25 * width + travelled * min(height, width), 0.6 * height])
-        drawn = cv2.warpAffine(layer, np.column_stack([scale * np.eye(2), place - scale * centre]), (width, height))
+        drawn = cv2.warpAffine(
+            layer, np.column_stack([scale * np.eye(2), place - scale * centre]), (width, height)
+        )
         cover = drawn[..., 3] / np.float32(255)
         frames.append(cv2.blendLinear(np.ascontiguousarray(drawn[..., :3]), still, cover, 1 - cover))
         masks = masks or [cover > 0.5]

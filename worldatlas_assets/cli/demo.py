@@ -18,28 +18,37 @@ def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where the demo goes.")] = Path(
         "worldatlas-demo"
     ),
+    protocol: Annotated[
+        str | None,
+        typer.Option(help="Default: preview. With official, the clips are long enough for all six metrics."),
+    ] = None,
     open_app: Annotated[
         bool, typer.Option("--app/--no-app", help="On a terminal, open the app afterwards.")
     ] = True,
     as_json: JsonOption = False,
 ) -> None:
-    """Draw a small synthetic benchmark, score it with the preview protocol and show the leaderboard."""
+    """Draw a small synthetic benchmark, score it and show its leaderboards."""
     from worldatlas_assets.demo import write_demo
     from worldatlas_assets.workspace.settings import Workspace
 
     root = folder.expanduser().resolve()
     if not root.exists() or not any(root.iterdir()):
         # The settings come first: they mark the folder as the demo's, should drawing be interrupted.
-        Workspace.draft(root, root / "manifest.jsonl", root / "predictions", "preview", synthetic=True).save()
+        inputs = root / "manifest.jsonl", root / "predictions"
+        Workspace.draft(root, *inputs, protocol or "preview", synthetic=True, boards=["fair"]).save()
     if not ((root / SETTINGS_FILE).exists() and (workspace := Workspace.open(root)).settings.synthetic):
         raise SettingsError(f"{root} holds other files. Name a new or empty folder for the demo.")
+    if protocol and Path(protocol).stem != (drawn := workspace.protocol.name):
+        raise SettingsError(
+            f"{root} holds the demo of the {drawn} protocol. Name another folder for this one."
+        )
     if not (root / "manifest.jsonl").exists():
         notes.print(plain(f"Drawing synthetic clips in {root}"))
-        write_demo(root)
+        write_demo(root, workspace.protocol)
     try:
         pull_with_progress(workspace.protocol.checkpoints())
     except CannotRun as error:
-        notes.print(f"{error} Going on without motion_accuracy.", style="yellow")
+        notes.print(f"{error} Going on without the metrics that need it.", style="yellow")
     run(root)
     print_leaderboard(root, as_json)
     if open_app and not as_json and sys.stdout.isatty():

@@ -11,9 +11,11 @@ from PIL import Image
 
 from metric_impl.files import replacing, write_json
 from metric_impl.inputs.encode import write_h264
+from metric_impl.passes.phyfps import PHYFPS
+from metric_impl.protocol import Protocol
 from worldatlas_assets.demo import scenery, subjects
 from worldatlas_assets.demo.canvas import Canvas
-from worldatlas_assets.demo.filming import FPS, MODELS, Film, Shot
+from worldatlas_assets.demo.filming import FRAME_COUNT, MODELS, SECONDS, Film, Shot
 
 SUITE = "image_dynamic"
 MISSING_VIDEO = ("jitter", "camper")
@@ -42,15 +44,23 @@ CASES = (
 )
 
 
-def write_demo(folder: Path) -> None:
+def write_demo(folder: Path, protocol: Protocol) -> None:
     """Writes manifest.jsonl, inputs/, masks/ and predictions/, the same bytes each time."""
-    rows = [_write_case(folder, case, seed) for seed, case in enumerate(CASES)]
+    rows = [_write_case(folder, case, seed, _frame_count(protocol)) for seed, case in enumerate(CASES)]
     # Last, so that a folder with a manifest is a whole demo.
     with replacing(folder / "manifest.jsonl") as temporary:
         temporary.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
 
 
-def _write_case(folder: Path, case: Case, seed: int) -> dict[str, object]:
+def _frame_count(protocol: Protocol) -> int:
+    """PhyFPS asks the most of a clip: its variation is between windows, so there must be two."""
+    if PHYFPS.name not in protocol.registry.stages_of(protocol.metrics):
+        return FRAME_COUNT
+    windows = protocol.of(PHYFPS)
+    return max(FRAME_COUNT, windows.clip_length + windows.stride)
+
+
+def _write_case(folder: Path, case: Case, seed: int, frame_count: int) -> dict[str, object]:
     name, film = case.sample_id, Film(case.scenery, case.subject, seed)
     still, relative_path = film.still(Shot()), f"dynamic/stylized/images/{case.category}/{name}.png"
     _write_png(folder / "inputs" / f"{name}.png", Image.fromarray(still.pixels))
@@ -61,10 +71,11 @@ def _write_case(folder: Path, case: Case, seed: int) -> dict[str, object]:
     else:
         meta["last_manual_deletion"] = {"note": "Synthetic example of a case whose masks were deleted."}
     write_json(folder / "masks" / name / "meta.json", meta, indent=1)
+    fps = (frame_count - 1) / SECONDS
     for index, model in enumerate(MODELS):
         if (model, name) != MISSING_VIDEO:
-            frames = film.clip(model, np.random.default_rng([seed, index]))
-            write_h264(folder / "predictions" / model / SUITE / f"{name}.mp4", frames, FPS)
+            frames = film.clip(model, frame_count, np.random.default_rng([seed, index]))
+            write_h264(folder / "predictions" / model / SUITE / f"{name}.mp4", frames, fps)
     return {
         "sample_id": name,
         "suite": SUITE,

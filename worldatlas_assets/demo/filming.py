@@ -12,7 +12,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from worldatlas_assets.demo.canvas import HEIGHT, MARGIN, WIDTH, Canvas, transform
 
-FRAME_COUNT, FPS = 12, 8
+FRAME_COUNT = 12
+SECONDS = 11 / 8
+"""From the first frame to the last, however many there are."""
 # Everything is painted at this multiple of the video's size, which is also the input images' size.
 SCALE = 2
 
@@ -76,9 +78,9 @@ class Film:
         corner[:] = corner + (label[..., :3] - corner) * label[..., 3:] / 255
         return canvas
 
-    def clip(self, model: str, rng: Generator) -> list[NDArray[np.uint8]]:
+    def clip(self, model: str, frame_count: int, rng: Generator) -> list[NDArray[np.uint8]]:
         severity = rng.uniform(0.5, 1)
-        shots = [MODELS[model](time, severity, rng) for time in np.linspace(0, 1, FRAME_COUNT)]
+        shots = [MODELS[model](time, severity, rng) for time in np.linspace(0, 1, frame_count)]
         frames = {shot: self._frame(shot) for shot in set(shots)}
         return [frames[shot] for shot in shots]
 
