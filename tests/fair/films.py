@@ -18,7 +18,7 @@ def texture(seed, tint=(110, 130, 120), size=SIZE):
 
 
 def film(subject=(0, 0), camera=(0, 0), share=0.12, fps=24, seconds=1, backdrop=None, until=np.inf):
-    """A disc that covers `share` of the picture `until` it vanishes. Both velocities are as seen on screen."""
+    """A disc that covers `share` of the picture `until` it vanishes. Velocities are as seen on screen."""
     backdrop = texture(0) if backdrop is None else backdrop
     skin, radius = texture(1, (210, 90, 60)), round(np.sqrt(share * WIDTH * HEIGHT / np.pi))
     disc = cv2.circle(np.zeros((HEIGHT, WIDTH), np.float32), (WIDTH // 3, HEIGHT // 2), radius, 1, -1)

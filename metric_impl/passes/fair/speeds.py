@@ -52,7 +52,7 @@ def background_of(subject: Mask) -> Mask:
 
 
 def without_jumps(steps: Sequence[Step]) -> Iterator[Step]:
-    """Motion lasts. A change after a long hold, or far faster than all around it, is a cut to a like picture."""
+    """Motion lasts. A change after a long hold, or far faster than all around it, is a jump cut."""
     speeds = [Speeds(step).fastest() for step in steps]
     for index, (step, speed) in enumerate(zip(steps, speeds, strict=True)):
         around = speeds[max(0, index - _JUMP_NEIGHBOURS) : index] + speeds[index + 1 :][:_JUMP_NEIGHBOURS]

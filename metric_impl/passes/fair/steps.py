@@ -70,17 +70,28 @@ class Picture:
 
     @cached_property
     def textured(self) -> Mask:
-        return _energy(self.detail) > _FAINTEST_DETAIL
+        return _local(np.square(self.detail)) > _FAINTEST_DETAIL
 
     @cached_property
     def blank(self) -> bool:
         return is_blank(self.sample.grey) or not self.textured.any()
 
     def compare(self, later: "Picture", flow: Floats) -> tuple[Floats, Mask]:
-        """By cell: the squared error that the flow leaves, and whether the details correlate by 0.6 or more."""
+        """By cell: the squared error that the flow leaves, and whether the details correlate by over 0.6."""
         found = _pull_back(later.detail, flow)
-        error = _energy(self.detail - found)
-        return error, error < 0.4 * _energy(self.detail, found)
+        error = _local(np.square(self.detail - found))
+        return error, error < 0.4 * _local(np.square(self.detail) + np.square(found))
+
+    def polish(self, later: "Picture", flow: Floats) -> Floats:
+        """By cell, after one Lucas–Kanade step. DIS alone is a tenth off on shifts of under a pixel."""
+        error = self.detail - _pull_back(later.detail, flow)
+        dy, dx = np.gradient(self.detail)
+        xx, xy, yy, ex, ey = (_local(each, 7) for each in (dx * dx, dx * dy, dy * dy, error * dx, error * dy))
+        # Along an edge, or where the flow is far off, the pictures cannot correct it.
+        doubt = 0.01 * (xx + yy) + _local(error * error, 7) + 1e-3
+        xx, yy = xx + doubt, yy + doubt
+        correction = np.dstack([yy * ex - xy * ey, xx * ey - xy * ex]) / (xx * yy - xy * xy)[..., None]
+        return np.asarray(cells(flow) + correction, np.float32)
 
 
 class Trail:
@@ -114,8 +125,9 @@ class Trail:
 
     def close(self, time: float) -> tuple[Frame, Step]:
         """Ends the step, and starts the next from its last picture."""
-        first, last, flow = self.first, self.last, cells(self._flow)
-        step = Step(first.sample.frame, time - first.sample.time, flow, flow.copy(), np.zeros(2, np.float32))
+        first, last = self.first, self.last
+        flow = first.polish(last, self._flow)
+        step = Step(first.sample.frame, time - first.sample.time, flow, flow, np.zeros(2, np.float32))
         if why := self._broken or ("blank" if first.blank else None):
             step = step.voided(why)
         else:
@@ -132,7 +144,7 @@ class Trail:
 
 
 def find_steps(samples: Iterable[Sample]) -> Iterator[tuple[Frame, Step]]:
-    """Each step with its first picture. A picture's time is when it was first seen, so repeats change nothing."""
+    """Each step with its first picture. A picture keeps the time at which it was first seen."""
     remaining = iter(samples)
     trail = Trail(opening := Picture(sample := next(remaining)))
     for sample in remaining:
@@ -159,5 +171,6 @@ def _pull_back(image: Floats, flow: Floats) -> Floats:
     return np.asarray(found, np.float32)
 
 
-def _energy(*details: Floats) -> Floats:
-    return np.asarray(cv2.GaussianBlur(cells(np.square(details).sum(axis=0)), (3, 3), 0), np.float32)
+def _local(field: Floats, window: int = 3) -> Floats:
+    """By cell, the mean over a window of so many cells."""
+    return np.asarray(cv2.GaussianBlur(cells(field), (window, window), 0), np.float32)
