@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from metric_impl.inputs.flags import is_blank
 from metric_impl.networks.interfaces import Floats, Frame, Mask, MaskTracker
@@ -34,10 +37,9 @@ def follow_subject(
 
     covers = [resized(prompt[clip.picture.window] * np.uint8(255), square) for prompt in prompts]
     count = math.floor((clip.times[-1] + TICK / 2) * parameters.rate) + 1
-    tracked = {
-        shown[nth]: _by_cell(instances.any(axis=0), taken[0])
-        for nth, instances in enumerate(tracker.follow(samples(), count, [_mostly(each) for each in covers]))
-    }
+    drawn = list(map(_mostly, covers))
+    found = map(tracker.start(replace(clip.video, frame_count=count), drawn), samples())
+    tracked = {shown[nth]: _by_cell(instances.any(axis=0), taken[0]) for nth, instances in enumerate(found)}
     masks, mask = [], np.zeros(taken[0].flow.shape[:2], np.bool_)
     for index, step in enumerate(taken):
         masks.append(mask := tracked.get(index, mask))
@@ -45,7 +47,7 @@ def follow_subject(
     return masks
 
 
-def _mostly(cover: np.ndarray) -> Mask:
+def _mostly(cover: NDArray[Any]) -> Mask:
     """A speck that fills no cell by half still keeps one."""
     return np.asarray(cover > cover.max() / 2)
 
