@@ -22,6 +22,9 @@ NVIDIA_SIGNS = (Path("/dev/nvidiactl"), Path("/usr/lib/wsl/lib/libcuda.so"))
 
 log = logging.getLogger(__name__)
 
+process_is_ours = False
+"""Set by `tune_process`. Only then may we choose which devices JAX opens."""
+
 
 def check_device(name: str) -> str:
     if not isinstance(name, str) or not re.match(DEVICE_PATTERN, name):
@@ -62,7 +65,7 @@ def describe_device(name: str = "auto") -> str:
 
 
 def gpu_obstacle(index: int = 0) -> str | None:
-    """Why an NVIDIA GPU that this machine has cannot be used, with the remedy. None if it can, or has none."""
+    """Why this machine's NVIDIA GPU cannot be used, with the remedy. None if it can, or if there is none."""
     import torch
 
     if index < gpu_count():
@@ -83,7 +86,7 @@ def gpu_obstacle(index: int = 0) -> str | None:
         )
     return (
         f"torch cannot open the NVIDIA GPU. It is built for CUDA {cuda}: check that `nvidia-smi` shows "
-        f"CUDA {cuda.partition('.')[0]} or later. If not, update the driver or install a torch built for its CUDA."
+        f"CUDA {cuda.partition('.')[0]} or later. If not, update the driver."
     )
 
 

@@ -2,12 +2,28 @@
 
 import os
 
+from platformdirs import user_cache_path
+
+from metric_impl import devices
 from metric_impl.kernels.allocator import reuse_freed_memory
+
+COMPILED_CODE_BYTES = 2**30
 
 
 def tune_process() -> None:
     """Makes this process quicker and quieter at scoring. Call it before OpenCV or JAX is imported."""
+    devices.process_is_ours = True
     reuse_freed_memory()
-    # FFmpeg and OpenCV would print what we report as a row.
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "FATAL")
+    defaults = {
+        # FFmpeg and OpenCV would print what we report as a row.
+        "OPENCV_FFMPEG_LOGLEVEL": "-8",
+        "OPENCV_LOG_LEVEL": "FATAL",
+        # JAX would reserve three quarters of the GPU, and starve torch.
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+        # TRAJAN is a dozen small programs, each under JAX's threshold for keeping them.
+        "JAX_COMPILATION_CACHE_DIR": str(user_cache_path("worldatlas", appauthor=False) / "jax"),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        "JAX_COMPILATION_CACHE_MAX_SIZE": str(COMPILED_CODE_BYTES),
+    }
+    for name, value in defaults.items():
+        os.environ.setdefault(name, value)

@@ -1,13 +1,16 @@
-"""Decodes the next frames while a GPU works on the last ones."""
+"""Decodes and resizes the next frames while a GPU works on the last ones."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 Frame = TypeVar("Frame")
+Result = TypeVar("Result")
 
 FRAMES_AHEAD = 16
+MAX_THREADS = 8
 
 
 def read_ahead(frames: Iterable[Frame], device: str) -> Iterator[Frame]:
@@ -21,3 +24,22 @@ def read_ahead(frames: Iterable[Frame], device: str) -> Iterator[Frame]:
         while (frame := pending.popleft().result()) is not None:
             pending.append(decoder.submit(next, source, None))
             yield frame
+
+
+def map_frames(
+    function: Callable[[Frame], Result], frames: Iterable[Frame], device: str, cores: int
+) -> Iterator[Result]:
+    """`map` on several threads, for work that releases the GIL. Only the caller's thread reads `frames`.
+
+    For a GPU it works ahead. On a CPU it is at rest whenever it yields, since the caller needs every core.
+    """
+    source, threads = iter(frames), min(cores, MAX_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        if device == "cpu":
+            while results := list(pool.map(function, islice(source, threads))):
+                yield from results
+            return
+        pending = deque(pool.submit(function, frame) for frame in islice(source, FRAMES_AHEAD))
+        while pending:
+            yield pending.popleft().result()
+            pending.extend(pool.submit(function, frame) for frame in islice(source, 1))

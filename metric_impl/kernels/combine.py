@@ -52,7 +52,7 @@ def combine(
 
 @cache
 def _zeros(channels: int) -> Tensor:
-    return torch.zeros(channels)
+    return torch.zeros(channels, dtype=torch.float32, device="cpu")
 
 
 @intrinsic

@@ -23,9 +23,14 @@ class Workers:
     """One single-threaded worker for each of PyTorch's threads. Buffers are freed with them."""
 
     def __init__(self) -> None:
-        self._torch_threads = torch.get_num_threads()
-        self.count = min(self._torch_threads, MAX_WORKERS)
-        self._pool = ThreadPoolExecutor(self.count, initializer=_use_one_thread)
+        torch_threads = torch.get_num_threads()
+        self.count = min(torch_threads, MAX_WORKERS)
+        self._pool = ThreadPoolExecutor(self.count)
+        try:
+            list(self._pool.map(_use_one_thread, [threading.Barrier(self.count)] * self.count))
+        finally:
+            # The workers also changed the default for threads yet to start, which may be the host's.
+            torch.set_num_threads(torch_threads)
 
     def __enter__(self) -> Self:
         return self
@@ -33,11 +38,16 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
         vars(_thread).clear()
-        # The workers also changed the default for threads yet to start.
-        torch.set_num_threads(self._torch_threads)
 
     def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
         return list(self._pool.map(torch.inference_mode()(work), jobs))
+
+    def share(self, network: Callable[..., Tensor], *inputs: Tensor, overlap: int = 0) -> Tensor:
+        """`network(*inputs)`, each worker taking its share of the rows, and `overlap` more, all the way."""
+        count = len(inputs[0]) - overlap
+        rows = math.ceil(count / self.count)
+        shares = ([x[start : start + rows + overlap] for x in inputs] for start in range(0, count, rows))
+        return torch.cat(self.map(lambda share: network(*share), shares))
 
 
 def buffer(name: str, *shape: int) -> Tensor:
@@ -56,6 +66,7 @@ def _allocate(size: int) -> Tensor:
     return torch.from_numpy(raw[start : start + size])
 
 
-def _use_one_thread() -> None:
+def _use_one_thread(everyone: threading.Barrier) -> None:
     torch.get_num_threads()  # A thread adopts the default on first use, which must not come later.
     torch.set_num_threads(1)
+    everyone.wait()  # So that no worker takes this job twice.

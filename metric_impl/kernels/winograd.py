@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from metric_impl.kernels import onednn
+from metric_impl.kernels import layers
 from metric_impl.kernels.combine import Matrix, combine
 from metric_impl.kernels.threads import Workers, buffer
 
@@ -33,6 +33,8 @@ POINTS = {
 TIME_RUN = 98304
 # The most that is held transformed along time.
 PLANES_VALUES = 72 * 10**6
+# Narrower layers have too few products to save.
+MIN_CHANNELS = 100
 
 
 class Tiling(NamedTuple):
@@ -73,7 +75,7 @@ def arrange(weight: Tensor) -> Tensor:
 
 
 class Conv(nn.Module):
-    """A 3 × 3 convolution of stride 1 on the calling thread, in place of an `onednn.Conv`."""
+    """A 3 × 3 convolution of stride 1 on the calling thread, in place of an `layers.Conv`."""
 
     def __init__(self, weight: Tensor, bias: Tensor, relu: bool, tiling: Tiling) -> None:
         super().__init__()
@@ -85,6 +87,20 @@ class Conv(nn.Module):
         [strips] = plane.split(1, whole_frames=True)
         plane.convolve(frames, self.filters.weight[0], self.filters.bias, out, strips, None)
         return out.permute(0, 3, 1, 2)
+
+
+def replace_convolutions(model: nn.Module) -> None:
+    """Every `layers.Conv` that Winograd's method makes faster."""
+    tiling = Tiling(time=1, rows=6, columns=6, batch=720)
+    for parent in list(model.modules()):
+        for name, layer in parent.named_children():
+            if (
+                isinstance(layer, layers.Conv)
+                and (layer.weight.shape[2:], layer.stride) == ((3, 3), (1, 1))
+                and min(layer.weight.shape[:2]) >= MIN_CHANNELS
+            ):
+                assert layer.bias is not None
+                setattr(parent, name, Conv(layer.weight, layer.bias, layer.activation == "relu", tiling))
 
 
 def convolve_frames(
@@ -165,8 +181,8 @@ def _tile_size(length: int, largest: int) -> int:
 
 
 def _multiply(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right` for contiguous matrices. `onednn.linear` would copy `right` to transpose it."""
-    if not onednn.applies(left):
+    """`left @ right` for contiguous matrices. `layers.linear` would copy `right` to transpose it."""
+    if not layers.uses_onednn(left):
         return left @ right
     result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.t(), None, "none", [], "")
     return result

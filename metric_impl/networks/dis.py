@@ -9,6 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from metric_impl.inputs.read_ahead import map_frames
+
 
 class DisFlow:
     device = "cpu"
@@ -18,12 +20,15 @@ class DisFlow:
         self.batch_divisor = 1
 
     def flows(self, images: Iterable[Tensor]) -> Iterator[Tensor]:
-        search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-        # The preset stops at half scale, and these images are halved already.
-        search.setFinestScale(0)
-        for first, second in pairwise(map(_grey, images)):
-            field = search.calc(first, second, None)  # type: ignore[call-overload]
-            yield torch.from_numpy(field).permute(2, 0, 1)
+        # A third of a search is serial, so each core takes a pair.
+        return map_frames(_flow, pairwise(map(_grey, images)), self.device, torch.get_num_threads())
+
+
+def _flow(pair: tuple[NDArray[np.uint8], NDArray[np.uint8]]) -> Tensor:
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    # The preset stops at half scale, and these images are halved already.
+    search.setFinestScale(0)
+    return torch.from_numpy(search.calc(*pair, None)).permute(2, 0, 1)  # type: ignore[call-overload]
 
 
 def _grey(image: Tensor) -> NDArray[np.uint8]:

@@ -1,6 +1,6 @@
 """What the evidence stages ask of a network, whichever engine runs it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-    from metric_impl.inputs.video import Video
 
 Frame = NDArray[np.uint8]
 """Rows × columns × RGB."""
@@ -33,8 +31,8 @@ class FlowNetwork(Network, Protocol):
 
 
 class MaskTracker(Network, Protocol):
-    def start(self, video: "Video", prompts: Sequence[Mask]) -> Callable[[Frame], Mask]:
-        """Returns a step to call on each frame in turn. It gives the instances' masks (N, H, W)."""
+    def follow(self, frames: Iterable[Frame], frame_count: int, prompts: Sequence[Mask]) -> Iterator[Mask]:
+        """The instances' masks (N, H, W) in each frame. `frames` may end before the clip's `frame_count`."""
 
 
 class TrackNetwork(Network, Protocol):

@@ -117,7 +117,7 @@ def _jax_array(build: Callable[..., Any], arguments: tuple[Any, ...], state: obj
 
 
 class _Inert:
-    """Stands in for every foreign class and function that a checkpoint names, such as an optimiser's state."""
+    """Stands in for every foreign class and function that a checkpoint names, such as an optimiser's."""
 
     def __init__(self, *_: object, **__: object) -> None: ...
 

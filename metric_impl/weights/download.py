@@ -63,7 +63,7 @@ def _cause_and_remedy(error: BaseException, source: HubSource | str) -> str:
     if status not in (401, 403):
         return f"{error}\nTry again"
     if not isinstance(source, HubSource):
-        return f"{source} refused access (HTTP {status}). A proxy or firewall may be in the way.\nAllow that address"
+        return f"{source} refused access (HTTP {status}). A proxy may be in the way.\nAllow that address"
     refusal = f"{hub.ENDPOINT} refused access to {source.repository} (HTTP {status})."
     if hub.ENDPOINT != PUBLISHERS_HUB:
         return f"{refusal} This mirror may not carry it.\nUnset HF_ENDPOINT"

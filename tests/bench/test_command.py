@@ -11,7 +11,8 @@ from tests.bench.references import FOLDER, needs_references
 from worldatlas_assets.cli import cli
 
 TINY = ["--size", "128x120", "--frames", "3", "--device", "cpu", "--json"]
-LIGHT = ["--set", "phyfps.resolution=8", "--set", "phyfps.clip_length=4"]
+SMALL_SAM = ["--set", "masks.network=sam2_tiny", "--set", "masks.image_size=256"]
+LIGHT = [*SMALL_SAM, "--set", "phyfps.resolution=8", "--set", "phyfps.clip_length=4"]
 LIGHT += ["--set", "tracks.support_count=4", "--set", "tracks.target_count=4"]
 
 
@@ -29,7 +30,7 @@ def bench(tmp_path):
 
 
 def test_rows_without_a_reference(bench):
-    done, rows = bench(*TINY, "--network", "masks", "--network", "flow", "--instances", "2")
+    done, rows = bench(*TINY, *SMALL_SAM, "--network", "masks", "--network", "flow", "--instances", "2")
     assert done.returncode == 0, done.stderr
     assert list(rows) == ["flow", "masks"]
     flow = rows["flow"]
@@ -37,14 +38,7 @@ def test_rows_without_a_reference(bench):
     assert flow["peak_memory_mb"] > 79
     assert (flow["reference_seconds"], flow["ratio"], flow["parity"]) == (None, None, None)
     assert (flow["weights"], flow["scaled"], flow["frames"], flow["instances"]) == ("generated", False, 3, 2)
-    assert rows["masks"]["seconds"] is None
-    assert "weights pull sam2_base_plus" in rows["masks"]["note"]
-
-
-def test_timing_nothing_is_a_failure(bench):
-    done, _ = bench(*TINY, "--network", "masks")
-    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
-    assert "Nothing was timed" in done.stderr
+    assert (rows["masks"]["seconds"] > 0, rows["masks"]["weights"]) == (True, "generated")
 
 
 @pytest.mark.parametrize(
@@ -73,7 +67,7 @@ def test_both_engines_agree(bench):
     done, rows = bench(*TINY, *LIGHT, "--reference", FOLDER, "--full")
     assert done.returncode == 0, done.stderr
     assert list(rows) == ["flow", "masks", "tracks", "phyfps", "all"]
-    timed = [rows[name] for name in ("flow", "tracks", "phyfps")]
+    timed = [rows[name] for name in ("flow", "masks", "tracks", "phyfps")]
     assert all(row["parity"] and not row["scaled"] for row in timed)
     assert rows["all"]["ratio"] == pytest.approx(
         sum(row["reference_seconds"] for row in timed) / sum(row["seconds"] for row in timed)

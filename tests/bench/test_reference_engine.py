@@ -155,11 +155,15 @@ def test_masks_are_the_recorded_ones(checkpoint, case, instances):
     parameters = load_protocol("official", {"masks.network": checkpoint}).of(MASKS)
     video = open_video(RECORDED / f"sam2/{case}.mkv")
     prompts = [cv2.imread(RECORDED / f"sam2/{case}_prompt_{index}.png", 0) > 0 for index in range(instances)]
-    step = build("masks", parameters, {checkpoint: weights.path}, "cpu", FOLDER).start(video, prompts)
-    for frame, expected in zip(
-        video.frames(), np.load(RECORDED / f"sam2/{case}.npz")["masks"][:3], strict=False
-    ):
-        masks = step(frame)
+    network = build(
+        "masks",
+        parameters.model_copy(update={"precision": "float32"}),
+        {checkpoint: weights.path},
+        "cpu",
+        FOLDER,
+    )
+    followed = network.follow(islice(video.frames(), 3), video.frame_count, prompts)
+    for masks, expected in zip(followed, np.load(RECORDED / f"sam2/{case}.npz")["masks"][:3], strict=True):
         assert ((masks & expected).sum((1, 2)) >= 0.999 * (masks | expected).sum((1, 2))).all()
 
 

@@ -6,7 +6,7 @@ import pytest
 from metric_impl.verify.bench import report
 from metric_impl.verify.bench.clips import Clip
 from metric_impl.verify.bench.parity import differences
-from metric_impl.verify.bench.report import Row, row_of, total
+from metric_impl.verify.bench.report import row_of, total
 from metric_impl.verify.bench.trials import Trial
 from metric_impl.verify.bench.worker import Run
 
@@ -34,7 +34,7 @@ def test_masks_are_judged_by_the_worst_overlap():
     ours, theirs = ({"1 − IoU": np.packbits([empty, mask], axis=1)} for mask in (full, np.arange(1000) >= 2))
     (strict,), (reduced,) = (differences(ours, theirs, reduced) for reduced in (False, True))
     assert (strict.largest, strict.passed, strict.beyond, strict.compared) == (0.002, False, 1, 2)
-    assert (reduced.largest, reduced.passed) == (0.002, None)
+    assert (reduced.largest, reduced.passed) == (0.002, True)
 
 
 def test_results_of_different_shapes_fail():
@@ -51,8 +51,14 @@ def test_the_total_adds_seconds_and_takes_the_largest_memory():
     assert (row.seconds, row.reference_seconds, row.ratio) == (4, 12, 3)
     assert (row.peak_memory_mb, row.reference_peak_memory_mb) == (300, 200)
     assert (row.scaled, row.parity, row.note) == (True, True, None)
-    incomplete = total([*rows, Row("masks")])
-    assert (incomplete.seconds, incomplete.parity, incomplete.note) == (4, None, "Without masks.")
+
+
+def test_the_reference_in_bfloat16_gets_a_ratio_of_its_own():
+    rows = [
+        row_of("flow", "reference", [None], run(1), run(8)),
+        row_of("masks", "reference", [None], run(3), run(12), run(6)),
+    ]
+    assert [(row.ratio, row.bfloat16_ratio) for row in (*rows, total(rows))] == [(8, None), (4, 2), (5, 3.5)]
 
 
 def test_the_table_labels_slices_and_failures(capsys):

@@ -8,7 +8,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from metric_impl.networks.trajan.batching import chunks
+from metric_impl.kernels.chunks import chunks
 from metric_impl.protocol import load_protocol
 from metric_impl.verify.bench import clips, slices, track_trial, trials
 from metric_impl.verify.reference.tracks import CHUNK
@@ -46,17 +46,13 @@ def flow_network(clock):
 
 
 def mask_network(clock):
-    def start(video, prompts):
+    def follow(frames, frame_count, prompts):
         clock.spend(11)
-        remembered = iter(range(video.frame_count))
+        for remembered, _ in enumerate(frames):
+            clock.spend(4 + min(remembered, 7))
+            yield np.stack(prompts)
 
-        def step(frame):
-            clock.spend(4 + min(next(remembered), 7))
-            return np.stack(prompts)
-
-        return step
-
-    return SimpleNamespace(start=start, device="cpu")
+    return SimpleNamespace(follow=follow, device="cpu")
 
 
 def phyfps_network(clock):

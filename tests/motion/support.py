@@ -1,10 +1,13 @@
 """Clips with known motion, and stand-ins that make the networks fail on cue."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import cv2
 import numpy as np
 import pytest
+import torch
 
 from metric_impl.inputs.encode import write_h264
 from metric_impl.inputs.masks import Prompts
@@ -24,6 +27,43 @@ def sam_weights(name):
         return weights.path
     give_up = pytest.fail if os.environ.get("CI") else pytest.skip
     return give_up(f"{name} is not on this machine: run `worldatlas weights pull {name}`")
+
+
+def host_state():
+    with ThreadPoolExecutor(1) as pool:
+        new_thread = pool.submit(torch.get_num_threads).result()
+    backends = torch.backends
+    settings = (
+        backends,
+        backends.mkldnn.matmul,
+        backends.mkldnn.conv,
+        backends.cuda.matmul,
+        backends.cudnn.conv,
+    )
+    threads = torch.get_num_threads(), new_thread, cv2.getNumThreads()
+    return (
+        [each.fp32_precision for each in settings],
+        threads,
+        dict(os.environ),
+        torch.get_rng_state().tolist(),
+    )
+
+
+@contextmanager
+def training_loop():
+    """A host that has changed every setting that bears on arithmetic, and must get them all back."""
+    torch.set_float32_matmul_precision("medium")
+    torch.set_default_dtype(torch.float64)
+    try:
+        with pytest.MonkeyPatch.context() as patch, torch.autocast("cpu"), torch.device("meta"):
+            patch.setattr(torch.backends, "fp32_precision", "bf16")
+            before = host_state()
+            yield
+            assert host_state() == before
+    finally:
+        torch.set_default_dtype(torch.float32)
+        torch.set_float32_matmul_precision("highest")
+        torch.backends.mkldnn.matmul.fp32_precision = torch.backends.cuda.matmul.fp32_precision = "none"
 
 
 def texture(height, width, seed):
@@ -55,15 +95,13 @@ class Replay:
         self.masks = masks
         self.steps = 0
 
-    def start(self, video, prompts):
-        def step(frame):
+    def follow(self, frames, frame_count, prompts):
+        for _ in frames:
             mask = self.masks[self.steps]
             self.steps += 1
             if isinstance(mask, Exception):
                 raise mask
-            return mask[None]
-
-        return step
+            yield mask[None]
 
 
 class WatchedFlow(DisFlow):

@@ -20,7 +20,7 @@ speeds = arrays(np.float32, (4, 6), elements=st.floats(0, 512, width=32))
 @given(speeds)
 def test_the_median_is_the_lower_one(values):
     before = values.copy()
-    assert lower_median(torch.from_numpy(values)) == sorted(before.flat)[11]
+    assert lower_median(torch.from_numpy(values)).item() == sorted(before.flat)[11]
     assert np.array_equal(values, before)
 
 
@@ -28,7 +28,7 @@ def test_the_median_is_the_lower_one(values):
 @given(speeds, arrays(bool, (4, 6)))
 def test_maxima_split_by_region(values, region):
     expected = values[region].max(initial=0), values[~region].max(initial=0)
-    assert maxima(torch.from_numpy(values), region) == expected
+    assert tuple(maxima(torch.from_numpy(values), region).tolist()) == expected
 
 
 @quick

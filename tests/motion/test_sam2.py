@@ -1,51 +1,46 @@
 import json
 import shutil
-import subprocess
-import sys
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
-from PIL import Image
 from safetensors.torch import load_file, save_file
 
+from metric_impl import loading, score_video
 from metric_impl.errors import CannotRun
-from metric_impl.inputs.video import open_video
-from metric_impl.kernels import onednn
+from metric_impl.kernels import attention
+from metric_impl.kernels.precision import cpu_has_bfloat16
 from metric_impl.networks.mask_parameters import MaskParameters
-from metric_impl.networks.sam2 import Sam2Tracker, speedups, tracker
-from metric_impl.networks.sam2.model import Session
+from metric_impl.networks.sam2 import Sam2Segmenter, Sam2Tracker
+from metric_impl.networks.sam2.model import Bank
 from metric_impl.verify.selftest import masks as selftest
-from tests.motion.support import sam_weights
+from tests.motion.support import sam_weights, scene, training_loop
 
 RECORDED = Path(__file__).parent / "recorded"
 BASE_PLUS, TINY = selftest.CASES["leaves_frame"], selftest.CASES["long_tiny"]
-SMALL = MaskParameters(network="sam2_tiny", image_size=256)
+SMALL = MaskParameters(network="sam2_tiny", image_size=256, precision="float32")
+RECORDINGS = {
+    "two_objects": (BASE_PLUS, RECORDED),
+    "leaves_frame": (BASE_PLUS, selftest.FOLDER),
+    "long_tiny": (TINY, selftest.FOLDER),
+}
+needs_bfloat16 = pytest.mark.skipif(not cpu_has_bfloat16(), reason="This CPU has no bfloat16")
 
 
-def build(parameters, **options):
-    return Sam2Tracker(sam_weights(parameters.network), parameters, "cpu", **options)
+def build(parameters, **changes):
+    return Sam2Tracker(sam_weights(parameters.network), parameters.model_copy(update=changes), "cpu")
 
 
-def follow(network, frames):
-    """Yields each frame's results with the session that made them."""
-    video = open_video(selftest.FOLDER / "long_tiny.mkv")
-    propagation = network.start(video, [np.array(Image.open(selftest.FOLDER / "long_tiny_prompt_0.png")) > 0])
-    for frame in islice(video.frames(), frames):
-        yield propagation.step(frame), propagation.session
+@pytest.fixture(scope="module")
+def small():
+    return build(SMALL)
 
 
-def held(value):
-    """How many entries and tensor elements a structure holds."""
-    if isinstance(value, torch.Tensor):
-        return value.numel()
-    if isinstance(value, dict):
-        return held(list(value.values()))
-    if isinstance(value, list | tuple):
-        return len(value) + sum(map(held, value))
-    return held(vars(value)) if hasattr(value, "__dict__") else 0
+def logits(network, frames=3):
+    _, video, prompts = selftest.open_case(RECORDED, "two_objects")
+    batches = network.batches(islice(video.frames(), frames), video.frame_count, [*prompts, ~prompts[0]])
+    return torch.cat([batch.logits for batch in batches])
 
 
 def failures(checks):
@@ -54,6 +49,7 @@ def failures(checks):
     return [check for check in checks if not check.passed]
 
 
+@pytest.mark.slow
 def test_selftest_passes_on_both_models():
     for parameters in BASE_PLUS, TINY:
         sam_weights(parameters.network)
@@ -67,72 +63,74 @@ def test_selftest_yields_nothing_without_weights(monkeypatch):
     assert list(selftest.checks("cpu")) == []
 
 
-def test_two_overlapping_objects():
-    assert failures(selftest.compare(build(BASE_PLUS), RECORDED, "two_objects", 2)) == []
+@pytest.mark.parametrize(
+    ("name", "precision"),
+    [("two_objects", "float32"), pytest.param("long_tiny", "reference", marks=needs_bfloat16)],
+)
+def test_the_start_of_a_recorded_clip(name, precision):
+    parameters, folder = RECORDINGS[name]
+    assert failures(selftest.compare(build(parameters, precision=precision), folder, name, 2)) == []
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("parameters", "folder", "name"),
-    [
-        (BASE_PLUS, RECORDED, "two_objects"),
-        (BASE_PLUS, selftest.FOLDER, "leaves_frame"),
-        (TINY, selftest.FOLDER, "long_tiny"),
-    ],
-    ids=["two_objects", "leaves_frame", "long_tiny"],
-)
-def test_whole_recorded_clip(parameters, folder, name):
-    assert failures(selftest.compare(build(parameters), folder, name, None)) == []
+@pytest.mark.parametrize("precision", ["float32", pytest.param("reference", marks=needs_bfloat16)])
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_whole_recorded_clip(name, precision):
+    parameters, folder = RECORDINGS[name]
+    assert failures(selftest.compare(build(parameters, precision=precision), folder, name, None)) == []
 
 
-def test_the_session_stops_growing_and_forgets_nothing_that_matters(monkeypatch):
-    network = build(SMALL)
-    pruned, sizes = zip(
-        *((result.logits, held(session)) for result, session in follow(network, 19)), strict=True
-    )
-    assert sizes[15:] == (sizes[15],) * 4
-    monkeypatch.setattr(Session, "forget", lambda *_: None)
-    for expected, (result, _) in zip(pruned, follow(network, 19), strict=True):
-        assert torch.equal(result.logits, expected)
+def test_a_bank_stops_growing(small):
+    with torch.inference_mode():
+        features = small.model.encode(torch.zeros(1, 256, 256, 3))
+        bank = Bank(small.model, torch.ones(1, 1, 256, 256), small.model.pointer_places(30))
+        results = [bank.step(features) for _ in range(18)]
+    assert (len(bank.memories), len(bank.pointers)) == (7, 16)
+    assert [id(held) for held in bank.pointers] == [id(results[t].pointers) for t in (0, *range(17, 2, -1))]
 
 
-@pytest.fixture(scope="module")
-def plain():
-    return [result for result, _ in follow(build(SMALL, speedups=()), 3)]
+def test_a_gpus_batches_and_kernels_change_only_the_rounding(small, monkeypatch):
+    expected = logits(small)
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    monkeypatch.setattr(attention, "BAND_VALUES", 2**30)
+    monkeypatch.setattr(small, "largest_batch", 2)
+    torch.testing.assert_close(logits(small), expected, atol=0.05, rtol=0)
 
 
-@pytest.mark.parametrize("speed_up", speedups.SPEEDUPS)
-def test_each_speedup_agrees_with_the_plain_model(monkeypatch, plain, speed_up):
-    monkeypatch.setattr(speedups, "MIN_KEYS_FOR_ONEDNN", 256)
-    monkeypatch.setattr(speedups, "QUERIES_AT_ONCE", 100)
-    for expected, (result, _) in zip(plain, follow(build(SMALL, speedups=[speed_up]), 3), strict=True):
-        torch.testing.assert_close(result.logits, expected.logits, atol=0.05, rtol=0)
-        torch.testing.assert_close(result.pointers, expected.pointers, atol=0.005, rtol=0)
+@pytest.mark.parametrize("precision", ["float32", "reference"])
+def test_a_hosts_settings_change_no_score(tmp_path, precision):
+    sam_weights("sam2_tiny")
+    video, masks = scene(tmp_path, speed=3, frames=3)
+
+    def scores():
+        overrides = {"masks.image_size": 256, "masks.precision": precision}
+        found = score_video(
+            video.path, protocol="preview", overrides=overrides, masks=masks[:1], device="cpu"
+        )
+        return {name: (score.raw, score.details) for name, score in found.items()}
+
+    with training_loop():
+        inside = scores()
+    loading._loaded.clear()
+    assert inside == scores()
+    assert inside["motion_accuracy"][0] > 1
 
 
-def test_the_gpu_path_survives_autocast(monkeypatch, plain):
-    monkeypatch.setattr(onednn, "applies", lambda _: False)
-    monkeypatch.setattr(tracker, "inference", lambda _, device, half: torch.autocast(device, half))
-    on_a_gpu = [step for step in speedups.SPEEDUPS if step is not speedups.rewrite_memory_attention]
-    for expected, (result, _) in zip(plain, follow(build(SMALL, speedups=on_a_gpu), 3), strict=True):
-        assert (result.masks & expected.masks).sum() > 0.98 * (result.masks | expected.masks).sum()
-    assert not torch.equal(result.logits, expected.logits)
-
-
-def test_loading_prints_nothing():
-    program = (
-        "import pathlib, sys; from metric_impl.networks.sam2.model import load;"
-        "load(pathlib.Path(sys.argv[1]), 512)"
-    )
-    done = subprocess.run([sys.executable, "-c", program, sam_weights("sam2_tiny")], capture_output=True)
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+def test_a_box_and_a_click_each_find_the_object(tmp_path):
+    video, (mask, *_) = scene(tmp_path)
+    segmenter = Sam2Segmenter(sam_weights("sam2_tiny"), SMALL, "cpu")
+    encoded = segmenter.encode(next(iter(video.frames())))
+    boxed, _ = segmenter.segment(encoded, box=(38, 38, 90, 90))
+    guesses, qualities = segmenter.segment(encoded, points=[(60, 66, True)])
+    for found in boxed[0], guesses[1 + qualities[1:].argmax()]:
+        assert (found & mask).sum() > 0.9 * (found | mask).sum()
 
 
 @pytest.mark.parametrize(
     ("damage", "named"),
     [
         ("tensor", "no_object_pointer"),
-        ("truncated", "Cannot read"),
+        ("truncated", "cannot be read"),
         ("config", "config.json"),
         ("model", "describes"),
     ],
@@ -146,7 +144,7 @@ def test_damaged_weights_are_refused_with_the_fix(tmp_path, damage, named):
     elif damage == "truncated":
         weights.write_bytes(published.read_bytes()[: 2**20])
     elif damage == "model":
-        config["memory_attention_num_layers"] = 3
+        config["memory_attention_num_layers"] = 5
     (tmp_path / "config.json").write_text("{}" if damage == "config" else json.dumps(config))
     with pytest.raises(CannotRun, match=f"(?s)(?=.*{named}).*weights pull"):
         Sam2Tracker(weights, SMALL, "cpu")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from metric_impl.verify.selftest.flow import FOLDER, MEDIAN_TOLERANCE, goldens
+from metric_impl.verify.selftest.check import FLOW_MEDIAN
+from metric_impl.verify.selftest.flow import FOLDER, goldens
 
 CASES = goldens()["metric"]
 
@@ -17,8 +18,8 @@ def test_recorded_magnitude(cli, name):
     assert result.exit_code == 0, result.stderr
     (row,) = result.rows
     assert (row["status"], row["official"]) == ("scored", False)
-    assert row["raw"] == pytest.approx(case["raw"], abs=MEDIAN_TOLERANCE)
+    assert row["raw"] == pytest.approx(case["raw"], abs=FLOW_MEDIAN.float32)
     assert row["normalized"] == pytest.approx(case["normalized"], abs=1e-5)
-    assert row["details"]["pair_medians"] == pytest.approx(case["pair_medians"], abs=MEDIAN_TOLERANCE)
+    assert row["details"]["pair_medians"] == pytest.approx(case["pair_medians"], abs=FLOW_MEDIAN.float32)
     for fact in "source_size", "evaluation_size", "flow_scale":
         assert row["details"][fact] == case[fact]

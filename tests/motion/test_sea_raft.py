@@ -6,20 +6,22 @@ import pytest
 import torch
 
 from metric_impl.errors import Failed
-from metric_impl.kernels import onednn
+from metric_impl.kernels import precision
 from metric_impl.networks.sea_raft import SeaRaft, stream
 from metric_impl.passes.motion.flow import Size, magnitude_view
-from metric_impl.verify.selftest.check import largest_error
+from metric_impl.verify.selftest.check import FLOW_FIELD, largest_error
 from metric_impl.verify.selftest.flow import (
-    FIELD_TOLERANCE,
     FOLDER,
     PARAMETERS,
     checks,
+    compare,
     cropped_pair,
     goldens,
 )
 from metric_impl.weights.tensors import generate
+from tests.motion.support import training_loop
 
+FIELD_TOLERANCE = FLOW_FIELD.float32
 CASES = goldens()["network"]
 
 
@@ -119,13 +121,17 @@ def test_interleaved_passes_share_no_state(network, images):
 
 
 def test_the_gpu_path_survives_autocast(monkeypatch, plain):
-    monkeypatch.setattr(onednn, "applies", lambda _: False)
-    case = CASES["net_small"]
-    with torch.autocast("cpu", torch.float16), monkeypatch.context() as patch:
-        patch.setattr(stream, "inference", lambda *_: torch.inference_mode())
-        (flow,) = plain.flows(cropped_pair(case, "cpu"))
-    assert flow.dtype == torch.float32
-    assert FIELD_TOLERANCE < largest_error(flow, np.load(FOLDER / case["file"])["flow"]) < 0.1
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    monkeypatch.setattr(precision, "operand_type", lambda parameters, device, half: half)
+    check = next(compare(plain, reduced=True))
+    assert FIELD_TOLERANCE < check.error < 0.1 < check.tolerance
+
+
+def test_a_hosts_settings_change_nothing(network, images):
+    expected = list(network.flows(images[:3]))
+    with training_loop():
+        fields = list(SeaRaft(generate("sea_raft"), PARAMETERS, "cpu").flows(images[:3]))
+    torch.testing.assert_close(fields, expected, atol=0, rtol=0)
 
 
 def test_a_side_of_113_is_too_small(network):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from metric_impl.inputs.video import open_video
 from metric_impl.kernels import threads as workers
@@ -8,6 +9,7 @@ from metric_impl.passes.phyfps.evidence import analysis_frames
 from metric_impl.verify.selftest import phyfps as selftest
 from metric_impl.verify.selftest.check import RECORDED as PACKAGED
 from metric_impl.weights.containers import read_tensors
+from tests.motion.support import training_loop
 from tests.phyfps.support import CASES, RECORDED, parameters
 
 NET_ODD = PACKAGED / "chronometer" / "net_odd.npz"
@@ -91,8 +93,8 @@ def test_later_windows_reuse_the_buffers_and_are_not_affected_by_them(fast, monk
             used.add(result.data_ptr())
         return result
 
-    for module in ("winograd", "chronometer.cpu_layers"):
-        monkeypatch.setattr(f"metric_impl.networks.{module}.buffer", watched)
+    for module in ("winograd", "volumes_cpu"):
+        monkeypatch.setattr(f"metric_impl.kernels.{module}.buffer", watched)
     values = fast.log_fps(TINY[[0, 1, 0]])
     first = next(values)
     used.clear()
@@ -100,12 +102,23 @@ def test_later_windows_reuse_the_buffers_and_are_not_affected_by_them(fast, monk
     assert len(used) == 2
 
 
-def test_the_gpus_half_precision_stays_close_and_survives_an_overflow(plain, monkeypatch):
-    exact = list(plain.log_fps(TINY[:1]))
-    monkeypatch.setattr(plain, "half", True)
-    assert 0 < abs(next(plain.log_fps(TINY[:1])) - exact[0]) < 0.03
-    name = "vae.encoder.down.0.block.0.conv1.bias"
-    monkeypatch.setitem(plain._layers.weights, name, plain._layers.weights[name] * 1e7)
-    redone = list(plain.log_fps(TINY[:1]))
-    monkeypatch.setattr(plain, "half", False)
-    assert redone == list(plain.log_fps(TINY[:1]))
+def test_the_gpus_half_precision_stays_close(plain, monkeypatch):
+    monkeypatch.setattr(plain.layers, "operands", torch.float16)
+    (check,) = selftest.compare(plain, "half", dict(np.load(NET_ODD)))
+    assert 1e-6 < check.error < check.tolerance
+
+
+def test_an_overflow_is_redone_once_and_remembered(plain, monkeypatch):
+    name, passes = "vae.encoder.down.0.block.0.conv1.bias", []
+    monkeypatch.setitem(plain.layers.weights, name, plain.layers.weights[name] * 1e7)
+    monkeypatch.setattr(plain, "batch_divisor", 16)
+    exact = list(plain.log_fps(TINY[:2]))
+    monkeypatch.setattr(plain.layers, "operands", torch.float16)
+    assert list(plain.log_fps(TINY[:2], lambda stage, _: passes.append(stage))) == exact
+    assert passes.count("attn_pool") == 3
+
+
+def test_a_hosts_settings_change_nothing(fast):
+    expected = list(fast.log_fps(TINY[:1]))
+    with training_loop():
+        assert list(fast.log_fps(TINY[:1])) == expected

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from metric_impl.networks.trajan.batching import chunks
+from metric_impl.kernels.chunks import chunks
 
 
 @settings(derandomize=True, deadline=None)

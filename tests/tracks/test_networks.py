@@ -9,10 +9,16 @@ import numpy as np
 import pytest
 
 from metric_impl.inputs.video import open_video
+from metric_impl.kernels.chunks import GPU_CHUNKS
 from metric_impl.networks.trajan import Trajan, autoencoder, features, tracker
-from metric_impl.networks.trajan.batching import GPU_CHUNKS
 from metric_impl.passes.tracks.evidence import read_frames
-from metric_impl.verify.selftest.tracks import FOLDER, PARAMETERS, autoencoder_checks, tracker_checks
+from metric_impl.verify.selftest.tracks import (
+    FOLDER,
+    PARAMETERS,
+    autoencoder_checks,
+    compare_reduced,
+    tracker_checks,
+)
 from metric_impl.weights.tensors import generate
 from tests.tracks.recordings import EXPECTED, RECORDED, assert_within
 
@@ -151,3 +157,37 @@ def test_the_gpus_half_precision_moves_tracks_by_a_fraction_of_a_pixel(network, 
     halved.half = True
     error = np.abs(halved.follow(pyramid, len(frames), QUERIES) - TAPIR["states"][-1])[..., :2].max()
     assert TAPIR_TOLERANCE["states_xy"] / 4 < error < 0.02
+    assert not failures(compare_reduced(halved))
+
+
+def test_an_overflow_is_redone_and_remembered(network, frames):
+    spoiled = copy.copy(network)
+    spoiled.tapir = jax.tree.map(lambda leaf: leaf, network.tapir)
+    layer = spoiled.tapir["pips_mlp_mixer"]["block"]["mlp2_up"]
+    layer["b"] = layer["b"] + 1e5
+    spoiled.half = True
+    positions, _ = spoiled.track(frames, QUERIES)
+    assert np.isfinite(positions).all()
+    assert not spoiled.half
+
+
+def test_a_hosts_settings_change_nothing(tensors, network, frames):
+    def outputs(network):
+        positions, visible = network.track(frames, QUERIES)
+        return positions, *network.reconstruct(positions / 256, visible, np.zeros((2, 3), np.float32))
+
+    expected = outputs(network)
+    settings = {
+        "jax_enable_x64": True,
+        "jax_numpy_rank_promotion": "raise",
+        "jax_transfer_guard_host_to_device": "disallow",
+    }
+    before = {name: jax.config.values[name] for name in settings}
+    try:
+        for name, value in settings.items():
+            jax.config.update(name, value)
+        with jax.default_matmul_precision("bfloat16"), jax.numpy_dtype_promotion("strict"):
+            np.testing.assert_equal(outputs(Trajan(*tensors, PARAMETERS, "cpu")), expected)
+    finally:
+        for name, value in before.items():
+            jax.config.update(name, value)

@@ -2,6 +2,8 @@ import pickle
 import random
 import sys
 import types
+from collections import OrderedDict, defaultdict, deque, namedtuple
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from metric_impl.weights.containers import GENERATED, READERS, read_tensors, use
 from metric_impl.weights.tensors import generate, layout
 
 TENSORS = {"net/~/a/w": np.arange(6, dtype=np.float32).reshape(2, 3), "net/~/a/b": np.ones(3, np.float32)}
+Moments = namedtuple("Moments", "count mean")
 each_container = pytest.mark.parametrize("suffix", READERS)
 
 
@@ -46,7 +49,7 @@ def save_pickled(path, content):
 
 
 def test_generated_checkpoints_are_found_whole_and_unpublished(generated_weights):
-    found = {name: locate(name) for name in GENERATED}
+    found = {name: locate(name) for name in GENERATED if not name.startswith("sam2")}
     assert not any(file.published for file in found.values())
     counts = {name: len(read_tensors(name, file.path)) for name, file in found.items()}
     assert counts == {"sea_raft": 394, "bootstapir": 218, "track_autoencoder": 252, "chronometer": 218}
@@ -83,15 +86,28 @@ def test_damage_gives_a_clear_error(folder, read, suffix):
         assert "False" not in str(refusal.value), "it must not advise an unsafe load"
 
 
-def test_pickled_code_in_npy_and_pth_is_refused_by_name(folder, read):
+def test_pickled_code_in_place_of_weights_is_refused(folder, read):
     marker = folder / "ran"
     save_pickled(folder / "file.npy", pickle.dumps(CreatesFile(marker)))
     torch.save({"a": CreatesFile(marker)}, folder / "file.pth")
     np.savez(folder / "file.npz", a=np.array(CreatesFile(marker)))
-    for name, message in [("file.npy", "io.open"), ("file.pth", "io.open"), ("file.npz", "Object arrays")]:
+    for name, message in [
+        ("file.npy", "another kind"),
+        ("file.pth", "io.open"),
+        ("file.npz", "Object arrays"),
+    ]:
         with pytest.raises(CannotRun, match=message):
             read(folder / name)
     assert not marker.exists()
+
+
+def test_foreign_classes_beside_haikus_parameters_are_inert(folder, read):
+    optimiser = [Moments(1, np.ones(2)), deque([1]), defaultdict(list, a=[1]), Path("a"), {Fraction(1, 2)}]
+    leaves = OrderedDict(w=TENSORS["net/~/a/w"], b=TENSORS["net/~/a/b"])
+    tree = {"params": {"net/~/a": leaves}, "opt_state": optimiser, "hook": CreatesFile(folder / "ran")}
+    np.save(folder / "file.npy", np.array(tree))
+    np.testing.assert_equal(read(folder / "file.npy"), TENSORS)
+    assert not (folder / "ran").exists()
 
 
 def test_pickled_code_beside_a_lightning_state_is_inert(folder, read):

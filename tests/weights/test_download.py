@@ -8,6 +8,7 @@ import sys
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import patch
 
 import pytest
 from huggingface_hub import constants as hub
@@ -18,11 +19,22 @@ from metric_impl.weights.checkpoints import CHECKPOINTS, HubSource, cache_folder
 from metric_impl.weights.download import pull
 from tests.weights.support import lookalike, publish, put
 
+PLUGIN = """
+from metric_impl import Calibration, Metric, Network, Pass, Stage
+from metric_impl.weights.checkpoints import Checkpoint
+
+STAGE = Stage("depth", "", network=Network(print, lambda _: ["depth"]))
+FILE = Checkpoint("Depth", ("depth.bin",), "{address}", 1, "MIT")
+PASSES = [Pass("depth", (STAGE,), print, {{"depth": FILE}})]
+SCALE = Calibration(anchors=(0.0, 1.0), scores=(0.0, 1.0))
+METRICS = [Metric(name="z", title="Z", stage="depth", measure=print, unit="", summary="", calibration=SCALE)]
+"""
+
 
 class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         content = self.server.files.get(self.path)
-        self.send_response(404 if content is None else 200)
+        self.send_response(self.server.refusal or (404 if content is None else 200))
         self.send_header("Content-Length", str(len(content or b"")))
         self.send_header("ETag", hashlib.sha256(content or b"").hexdigest())
         self.send_header("X-Repo-Commit", "c" * 40)
@@ -48,9 +60,10 @@ def path_of(name, file=None):
 
 @pytest.fixture(autouse=True)
 def server(monkeypatch, tmp_path):
-    """A mirror of the Hub and the publisher of the rest, with small stand-ins for all six checkpoints."""
+    """A mirror of the Hub and the publisher of the rest, with small stand-ins for every checkpoint."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.files, server.requests, server.cut_after = {}, [], None
+    server.refusal = None
     server.address = address = f"http://127.0.0.1:{server.server_port}"
     for name, checkpoint in CHECKPOINTS.items():
         content = lookalike(name) if checkpoint.landmarks else name.encode() * 100
@@ -138,6 +151,23 @@ def test_a_server_that_is_down_gives_the_way_round(server, name):
         pull(name)
 
 
+@pytest.mark.parametrize("status", [401, 403])
+@pytest.mark.parametrize(
+    ("name", "publisher", "remedy"),
+    [
+        ("sea_raft", True, "hf auth login"),
+        ("sea_raft", False, "Unset HF_ENDPOINT"),
+        ("bootstapir", True, "proxy"),
+    ],
+)
+def test_a_refusal_gives_the_cause_and_the_remedy(server, monkeypatch, status, name, publisher, remedy):
+    server.refusal = status
+    if publisher:
+        monkeypatch.setattr(download, "PUBLISHERS_HUB", server.address)
+    with pytest.raises(CannotRun, match=f"(?s)refused access.*HTTP {status}.*{remedy}.*WORLDATLAS_WEIGHTS"):
+        pull(name)
+
+
 @pytest.mark.parametrize("name", ["sea_raft", "bootstapir"])
 def test_offline_stops_every_download(server, monkeypatch, name):
     monkeypatch.setattr(hub, "HF_HUB_OFFLINE", True)
@@ -166,6 +196,21 @@ def test_pull_takes_a_protocol_and_refuses_an_unknown_name_before_it_starts(serv
     assert not server.requests
     result = cli("weights", "--json", "pull", "--protocol", "preview")
     assert (result.exit_code, [row["name"] for row in result.rows]) == (0, ["sam2_tiny"])
+
+
+def test_a_workspaces_plug_in_brings_its_checkpoint(server, cli, tmp_path, monkeypatch):
+    server.files["/depth.bin"] = b"weights"
+    (tmp_path / "depth.py").write_text(PLUGIN.format(address=f"{server.address}/depth.bin"))
+    settings = 'predictions = "videos"\nprotocol = "preview"\nplugins = ["depth.py"]\n'
+    (tmp_path / "worldatlas.toml").write_text(settings)
+    monkeypatch.chdir(tmp_path)
+    with patch.dict(CHECKPOINTS):
+        assert {row["name"]: row["state"] for row in cli("weights", "--json").rows}["depth"] == "absent"
+        pulled = cli("weights", "pull", "-w", tmp_path, "--json")
+    assert {row["name"]: row["state"] for row in pulled.rows} == {
+        "sam2_tiny": "published",
+        "depth": "published",
+    }
 
 
 def test_the_mirror_is_taken_from_the_environment_and_held_to_the_real_file(server, tmp_path):

@@ -6,6 +6,8 @@ import sys
 import pytest
 
 from metric_impl.errors import CannotRun
+from metric_impl.protocol import load_protocol
+from metric_impl.recipe import Recipe, WeightIdentity
 from metric_impl.weights import checkpoints
 from metric_impl.weights.checkpoints import CHECKPOINTS, WeightFile, cache_folder, locate
 from metric_impl.weights.containers import read_tensors, write_generated, write_tensors
@@ -79,14 +81,39 @@ def test_different_candidates_are_settled_only_by_one_being_published(folder, mo
     assert locate("track_autoencoder").path == second
 
 
+def test_an_edited_configuration_makes_sam_stale_and_unofficial(folder, monkeypatch, cli):
+    def masks():
+        recipe = Recipe.with_local_weights(load_protocol())
+        return recipe.stage_fingerprints["masks"], recipe.weights["sam2_base_plus"]
+
+    publish(monkeypatch, "sam2_base_plus", content := lookalike("sam2_base_plus"))
+    put(folder / "model.safetensors", content)
+    found = []
+    for config in (
+        b"{}",
+        b"{\r\n}\r\n",
+        b'{"sigmoid_bias_for_mem_enc": 0}',
+        b'{"sigmoid_bias_for_mem_enc": 1}',
+    ):
+        put(folder / "config.json", config)
+        found.append(masks())
+    published, saved_again, *edited = found
+    assert published == saved_again
+    assert published[1] == WeightIdentity(hashlib.sha256(content).hexdigest(), published=True)
+    assert len({fingerprint for fingerprint, _ in found}) == 3
+    assert not any(identity.published for _, identity in edited)
+    assert "config.json" in cli("weights", "pin", "sam2_base_plus").stderr
+
+
 def test_a_pin_holds_for_those_bytes_alone(folder, cli):
-    path = put(folder / "model.safetensors", lookalike("sam2_tiny"))
-    put(folder / "config.json", b"{}")
-    assert not locate("sam2_tiny").published
-    (row,) = cli("weights", "pin", "sam2_tiny", "--json").rows
+    path = put(folder / "model.safetensors", lookalike("owlvit"))
+    for companion in CHECKPOINTS["owlvit"].companions:
+        put(folder / companion, b"{}")
+    assert not locate("owlvit").published
+    (row,) = cli("weights", "pin", "owlvit", "--json").rows
     assert (row["state"], row["provenance"]) == ("published", "pinned")
-    put(path, lookalike("sam2_tiny", 1))
-    assert not locate("sam2_tiny").published
+    put(path, lookalike("owlvit", 1))
+    assert not locate("owlvit").published
 
 
 def test_generated_weights_cannot_be_pinned_in_any_container(folder, tmp_path, cli):
@@ -100,8 +127,8 @@ def test_generated_weights_cannot_be_pinned_in_any_container(folder, tmp_path, c
     assert not locate("sea_raft").published
 
     write_tensors({name: -values for name, values in tensors.items()}, path)
-    assert cli("weights", "pin", "sea_raft").exit_code == 0
-    assert locate("sea_raft").published
+    assert "failed its check" in cli("weights", "pin", "sea_raft").stderr
+    assert not locate("sea_raft").published
 
 
 def test_pinning_needs_a_known_name_and_a_file(cli):
@@ -124,6 +151,7 @@ def test_the_list_gives_state_source_and_terms(folder, monkeypatch, cli):
         "bootstapir": "published",
         "track_autoencoder": "unusable",
         "chronometer": "absent",
+        "owlvit": "absent",
     }
     text = cli("weights").stdout
     for expected in ("Do not redistribute", "xiangbog/Visual_Chronometer", "weights pull sam2_tiny", "[red]"):

@@ -21,13 +21,13 @@ def selftest(
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
-    """Check the networks on this machine against recorded reference outputs. Downloads nothing."""
-    from metric_impl.devices import resolve_device
+    """Check the networks against recorded outputs, and their weights on known motion. Downloads nothing."""
+    from metric_impl.devices import describe_device, resolve_device
 
     device = resolve_device(device)
     statuses = []
     for network in dict.fromkeys(networks or NetworkName):
-        notes.print(f"Checking {network} on {device}")
+        notes.print(f"Checking {network} on {describe_device(device)}")
         rows = list(check_rows(network, device))
         if not rows:
             message = f"Skipped {network}: SAM 2.1's weights are absent. `worldatlas weights pull` gets them."
@@ -46,7 +46,8 @@ def selftest(
     if failures := statuses.count("failed"):
         raise CannotRun(
             f"{failures} of {len(statuses)} checks failed, so those networks cannot be trusted on {device}. "
-            "Try another --device, or reinstall WorldAtlas in a fresh environment."
+            "If a checkpoint failed on a clip, `worldatlas weights` says what to do. "
+            "Otherwise try another --device, or reinstall WorldAtlas in a fresh environment."
         )
     notes.print(f"All {len(statuses)} checks passed.")
 

@@ -1,23 +1,50 @@
 """`worldatlas weights`: list, download and pin the networks' checkpoints."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from metric_impl.errors import CannotRun
-from metric_impl.weights.checkpoints import CHECKPOINTS, checkpoint_named, locate, provenance
-from worldatlas_assets.cli.common import JsonOption, emit, notes, plain, show_table
+from metric_impl.devices import check_device, resolve_device
+from metric_impl.errors import CannotRun, SettingsError
+from metric_impl.weights.checkpoints import (
+    CHECKPOINTS,
+    checkpoint_named,
+    failed_check,
+    locate,
+    provenance,
+    was_checked,
+)
+from worldatlas_assets.cli.common import (
+    DeviceOption,
+    JsonOption,
+    WorkspaceOption,
+    emit,
+    leading_workspace,
+    notes,
+    plain,
+    show_table,
+    workspace_root,
+)
+
+if TYPE_CHECKING:
+    from metric_impl.protocol import Protocol
 
 weights = typer.Typer(help="List, download and pin the networks' checkpoints.")
 
 
 @weights.callback(invoke_without_command=True)
-def list_checkpoints(context: typer.Context, as_json: JsonOption = False) -> None:
+def list_checkpoints(
+    context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
+) -> None:
     """List each checkpoint with its state, source and licence terms."""
     context.meta["weights.json"] = as_json
+    context.meta["weights.workspace"] = workspace
     if context.invoked_subcommand:
         return
+    _open_protocol(context, workspace)
     rows = [_describe(name) for name in CHECKPOINTS]
     if as_json:
         for row in rows:
@@ -41,48 +68,90 @@ def pull(
     context: typer.Context,
     names: Annotated[list[str] | None, typer.Argument(help=f"Any of: {', '.join(CHECKPOINTS)}.")] = None,
     protocol: Annotated[str | None, typer.Option(help="Download what this protocol needs.")] = None,
+    workspace: WorkspaceOption = None,
+    device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
-    """Download the checkpoints that are absent: those named, or else the official protocol's."""
+    """Download and check the named checkpoints; or else those of --workspace, or the official ones."""
     from metric_impl.protocol import load_protocol
 
+    current = _open_protocol(context, workspace)
     wanted = list(names or [])
     if protocol or not wanted:
-        wanted += load_protocol(protocol or "official").checkpoints()
-    pull_with_progress(wanted, as_json or context.meta["weights.json"])
+        wanted += (load_protocol(protocol) if protocol else current).checkpoints()
+    pull_with_progress(wanted, as_json or context.meta["weights.json"], device)
 
 
 @weights.command()
-def pin(context: typer.Context, name: str, as_json: JsonOption = False) -> None:
+def pin(
+    context: typer.Context,
+    name: str,
+    workspace: WorkspaceOption = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
     """Vouch that the file in use is the publisher's, so that its scores can be official."""
     from metric_impl.weights import download
 
+    _open_protocol(context, workspace)
     file = download.pin(name)
+    _check(name, check_device(device))
     notes.print(f"{name}: {plain(file.path)} (SHA-256 {file.sha256}) counts as published.")
     if as_json or context.meta["weights.json"]:
         emit(_describe(name))
 
 
-def pull_with_progress(names: Iterable[str], as_json: bool = False) -> None:
-    """Tries every checkpoint, then raises `CannotRun` if any could not be had."""
+def pull_with_progress(names: Iterable[str], as_json: bool = False, device: str = "auto") -> None:
+    """Tries every checkpoint, then raises `CannotRun` if any could not be had or fails its check."""
     from metric_impl.weights import download
 
-    failed = []
-    for name, checkpoint in {name: checkpoint_named(name) for name in names}.items():
+    check_device(device)
+    wanted, errors = {name: checkpoint_named(name) for name in names}, {}
+    for name, checkpoint in wanted.items():
         if checkpoint.restrictive:
             notes.print(f"Terms of {checkpoint.title}: {checkpoint.licence}")
         try:
             download.pull(name)
         except CannotRun as error:
-            failed.append(name)
-            row = _describe(name) | {"message": str(error)}
-        else:
-            row = _describe(name)
+            errors[name] = str(error)
+    # Only now, since a network may need two of them.
+    for name in wanted:
+        try:
+            _check(name, device)
+        except CannotRun as error:
+            errors.setdefault(name, str(error))
+        row = _describe(name) | ({"message": errors[name]} if name in errors else {})
         notes.print(f"{name}: {row['state']}. {plain(row['message'] or row['path'])}")
         if as_json:
             emit(row)
-    if failed:
-        raise CannotRun(f"Could not get {', '.join(failed)}.")
+    if errors:
+        raise CannotRun(f"Could not get a working {', '.join(errors)}.")
+
+
+def _check(name: str, device: str) -> None:
+    """Raises unless a publisher's file passes its check, has passed it before, or has none."""
+    from metric_impl.verify.selftest.behaviour import PROBES, check_weights
+
+    file = locate(name)
+    if name not in PROBES or not file or not provenance(name, file.sha256):
+        return
+    if not (file.published and was_checked(name, file.sha256)):
+        notes.print(f"Checking {name} on a clip with known motion")
+        check_weights(name, resolve_device(device))
+    if failed_check(name, file.sha256):
+        raise CannotRun(_describe(name)["message"])
+
+
+def _open_protocol(context: typer.Context, named: Path | None) -> "Protocol":
+    """The named workspace's, else the official one. Opening a workspace makes its plug-ins' files known."""
+    from metric_impl.protocol import load_protocol
+    from worldatlas_assets.workspace.settings import Workspace
+
+    if (named := named or context.meta["weights.workspace"]) or leading_workspace:
+        return Workspace.open(workspace_root(named)).protocol
+    with suppress(SettingsError):  # The command needs no workspace, and must work in a broken one.
+        Workspace.open(workspace_root(None))
+    return load_protocol()
 
 
 def _describe(name: str) -> dict[str, Any]:
@@ -105,5 +174,13 @@ def _describe(name: str) -> dict[str, Any]:
     row |= {"path": str(file.path), "sha256": file.sha256}
     if file.published:
         return row | {"state": "published", "provenance": provenance(name, file.sha256)}
-    advice = f"Its scores are not official. If it is the publisher's, run `worldatlas weights pin {name}`."
-    return row | {"state": "unverified", "message": advice}
+    if failure := failed_check(name, file.sha256):
+        advice = "Replace the file, or check it again with `worldatlas selftest --device cpu`."
+        return row | {
+            "state": "failed",
+            "message": f"{name} failed its check, so its scores are not official. {failure} {advice}",
+        }
+    advice = f"If it is the publisher's, run `worldatlas weights pin {name}`."
+    if file.edited_config:
+        advice = "The config.json beside it is not the published one."
+    return row | {"state": "unverified", "message": f"Its scores are not official. {advice}"}

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from metric_impl.networks.chronometer.layers import GROUPS, Layers
+from metric_impl.kernels.volumes import GROUPS, Layers
 
 Tap = Callable[[str, Tensor], None]
 """Sees each stage's output, under its name, before the next stage overwrites it."""
@@ -18,7 +18,7 @@ MAX_OFFSET = 64
 
 def forward(layers: Layers, windows: Tensor, tap: Tap) -> Tensor:
     """RGB bytes (windows, T, H, W, 3) → the logarithm of each window's physical FPS."""
-    x = windows / 127.5 - 1
+    x = windows.float() / 127.5 - 1
     for name, stage in STAGES.items():
         x = stage(layers, name, x)
         tap(name, x)

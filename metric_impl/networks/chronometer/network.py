@@ -1,5 +1,6 @@
 """Runs Chronometer over a stream of windows."""
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -7,9 +8,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from metric_impl.kernels.precision import inference
-from metric_impl.networks.chronometer.cpu_layers import CpuLayers
-from metric_impl.networks.chronometer.layers import Layers
+from metric_impl.kernels.precision import inference, operand_type
+from metric_impl.kernels.transfer import upload
+from metric_impl.kernels.volumes import Layers
+from metric_impl.kernels.volumes_cpu import CpuLayers
 from metric_impl.networks.chronometer.model import Tap, forward
 from metric_impl.parameters import NetworkParameters
 from metric_impl.weights.containers import used_shapes
@@ -30,29 +32,28 @@ class Chronometer:
     ) -> None:
         self.device = device
         self.batch_divisor = 1
-        self.half = device != "cpu" and parameters.precision == "reference"
         self._parameters = parameters
         self._plain = plain or torch.device(device).type != "cpu"
         weights = {name: torch.from_numpy(tensors[name]) for name in used_shapes("chronometer")}
-        self._layers = (Layers if self._plain else CpuLayers)(weights, device)
+        self.layers = (Layers if self._plain else CpuLayers)(weights, device)
+        self.layers.operands = operand_type(parameters, device, torch.float16)
 
     def log_fps(self, windows: Iterable[NDArray[np.uint8]], tap: Tap = lambda *_: None) -> Iterator[float]:
         """The windows of one call must have one shape, and calls must not overlap."""
         remaining = iter(windows)
-        with self._layers.running():
+        with self.layers.running():
             for first in remaining:
                 batch = np.stack([first, *islice(remaining, self.batch_size(first[..., 0].size) - 1)])
-                yield from self._forward(torch.from_numpy(batch).to(self.device), tap)
+                yield from self._forward(upload(batch, self.device), tap)
 
     def _forward(self, windows: torch.Tensor, tap: Tap) -> list[float]:
-        """Float16 has TF32's ten mantissa bits at twice its rate, but not its range: redo an overflow."""
-        for operands in (torch.float16, torch.float32) if self.half else (torch.float32,):
-            self._layers.operands = operands
-            with inference(self._parameters, self.device):
-                values = forward(self._layers, windows, tap)
-            if values.isfinite().all():
-                break
-        return values.tolist()
+        with inference(self._parameters, self.device):
+            values: list[float] = forward(self.layers, windows, tap).tolist()
+        if self.layers.operands == torch.float32 or all(map(math.isfinite, values)):
+            return values
+        # Float16 has TF32's mantissa but not its range, and weights that overflow it once will again.
+        self.layers.operands = torch.float32
+        return self._forward(windows, tap)
 
     def batch_size(self, window_pixels: int) -> int:
         fitting = min(MAX_BATCH, BATCH_BYTES // (window_pixels * BYTES_PER_PIXEL)) if self._plain else 1

@@ -1,92 +1,66 @@
-"""Follows masks drawn on the first frame through a video, one frame at a time."""
+"""Follows masks drawn on the first frame through a video."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
-from metric_impl.inputs.video import Video
+from metric_impl.inputs.read_ahead import map_frames
+from metric_impl.kernels.enlarge import positive_when_enlarged
 from metric_impl.kernels.precision import inference
+from metric_impl.kernels.transfer import upload
 from metric_impl.networks.interfaces import Frame, Mask
 from metric_impl.networks.mask_parameters import MaskParameters
-from metric_impl.networks.sam2.model import Model, Session, load
-from metric_impl.networks.sam2.speedups import SPEEDUPS
+from metric_impl.networks.sam2.encoder import Features
+from metric_impl.networks.sam2.model import Bank, Tracked, load
 
-MEAN = (0.485, 0.456, 0.406)
-STD = (0.229, 0.224, 0.225)
-
-
-class Tracked(NamedTuple):
-    """One frame's results, a row per instance."""
-
-    masks: Mask
-    logits: Tensor
-    scores: Tensor
-    pointers: Tensor
+# Frames in one call of the encoder, and instances in one of the rest. A CPU wants its cache instead.
+GPU_BATCH = 8
 
 
 class Sam2Tracker:
-    def __init__(
-        self,
-        weights_file: Path,
-        parameters: MaskParameters,
-        device: str,
-        speedups: Iterable[Callable[[Model], None]] = SPEEDUPS,
-    ) -> None:
+    """A `MaskTracker`."""
+
+    def __init__(self, weights_file: Path, parameters: MaskParameters, device: str) -> None:
         self.parameters = parameters
         self.device = device
         self.batch_divisor = 1
-        self.model = load(weights_file, parameters.image_size)
-        torch.nn.Module.to(self.model, device)
-        for speed_up in speedups:
-            speed_up(self.model)
+        self.largest_batch = 1 if device == "cpu" else GPU_BATCH
+        self.model = load(weights_file, parameters, device)
 
-    def start(self, video: Video, prompts: Sequence[Mask]) -> "Propagation":
-        return Propagation(self, video.frame_count, prompts)
+    def follow(self, frames: Iterable[Frame], frame_count: int, prompts: Sequence[Mask]) -> Iterator[Mask]:
+        frames = iter(frames)
+        if (first := next(frames, None)) is None:
+            return
+        height, width, _ = first.shape
+        for batch in self.batches(chain([first], frames), frame_count, prompts):
+            for logits in batch.logits.cpu().numpy():
+                yield positive_when_enlarged(logits, height, width)
 
+    def batches(
+        self, frames: Iterable[Frame], frame_count: int, prompts: Sequence[Mask]
+    ) -> Iterator[Tracked]:
+        """The results of several frames at a time, (frames, instances, …), still on the device."""
+        model, size = self.model, max(1, self.largest_batch // self.batch_divisor)
+        places, masks = model.pointer_places(frame_count), torch.cat(list(map(self._prompt, prompts)))
+        banks = [Bank(model, group, places) for group in masks.split(size)]
+        images = map_frames(model.image, frames, self.device, torch.get_num_threads())
+        while batch := list(islice(images, size)):
+            with inference(self.parameters, self.device):
+                levels = model.encode(upload(np.stack(batch), self.device))
+                each_frame = (
+                    Features(*frame) for frame in zip(*(level.split(1) for level in levels), strict=True)
+                )
+                steps = [bank.step(features) for features in each_frame for bank in banks]
+                results = Tracked(
+                    *(torch.cat(parts).unflatten(0, (len(batch), -1)) for parts in zip(*steps, strict=True))
+                )
+            yield results
 
-class Propagation:
-    """One video's state."""
-
-    def __init__(self, tracker: Sam2Tracker, frame_count: int, prompts: Sequence[Mask]) -> None:
-        self._tracker = tracker
-        self._size = (tracker.parameters.image_size,) * 2
-        self._mean, self._std = torch.tensor([MEAN, STD], device=tracker.device)
-        self._index = 0
-        self.session = Session(frame_count, tracker.device)
-        for instance, prompt in enumerate(prompts):
-            mask = torch.from_numpy(prompt.astype(np.float32))[None, None]
-            mask = F.interpolate(mask, self._size, mode="bilinear", antialias=True) >= 0.5
-            self.session.add_mask_inputs(self.session.obj_id_to_idx(instance), 0, mask)
-        self.session.obj_with_new_inputs = list(range(len(prompts)))
-
-    def __call__(self, frame: Frame) -> Mask:
-        return self.step(frame).masks
-
-    def step(self, frame: Frame) -> Tracked:
-        tracker, session, index = self._tracker, self.session, self._index
-        with inference(tracker.parameters, tracker.device, torch.bfloat16):
-            session.add_new_frame(self._pixels(frame), index)
-            output = tracker.model(session, frame_idx=index)
-            logits = output.pred_masks.float()
-            masks = F.interpolate(logits, frame.shape[:2], mode="bilinear")[:, 0] > 0
-            pointers = [session.get_output(i, index, "object_pointer", index == 0) for i in range(len(masks))]
-            session.forget(index, tracker.model.config)
-            self._index += 1
-            return Tracked(
-                masks.cpu().numpy(),
-                logits[:, 0],
-                output.object_score_logits.flatten(),
-                torch.stack(pointers).flatten(1),
-            )
-
-    def _pixels(self, frame: Frame) -> Tensor:
-        # Meta resizes with Pillow's bicubic filter; any other visibly changes the masks.
-        image = np.array(Image.fromarray(frame).resize(self._size, Image.Resampling.BICUBIC))
-        pixels = torch.from_numpy(image).to(self._tracker.device) / 255
-        return pixels.sub_(self._mean).div_(self._std).permute(2, 0, 1)
+    def _prompt(self, mask: Mask) -> Tensor:
+        pixels, size = upload(mask.astype(np.float32), self.device)[None, None], (self.model.image_size,) * 2
+        return (F.interpolate(pixels, size, mode="bilinear", antialias=True) >= 0.5).float()

@@ -1,12 +1,11 @@
 """The network, built straight from the published tensors with its constant products multiplied out."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metric_impl.kernels import onednn
+from metric_impl.kernels.layers import Conv, Linear, batch_product
+from metric_impl.networks.folding import Affine, Weights
 from metric_impl.weights.tensors import Tensors
 
 CELL = 8
@@ -16,29 +15,12 @@ RADIUS = 4
 ITERATIONS = 4
 
 
-@dataclass(frozen=True)
-class Weights:
-    """The tensors below one name, in float64 so that folding them loses nothing."""
-
-    tensors: Tensors
-    prefix: str = ""
-
-    def __truediv__(self, name: str) -> "Weights":
-        return Weights(self.tensors, f"{self.prefix}{name}.")
-
-    def __getitem__(self, name: str) -> Tensor:
-        return torch.tensor(self.tensors[self.prefix + name], dtype=torch.float64)
-
-    def affine(self, norm: "Weights | None" = None) -> tuple[Tensor, Tensor]:
-        """A layer's weight and bias, with the BatchNorm that follows it folded in."""
-        weight, bias = self["weight"], self["bias"]
-        if norm is not None:
-            scale = norm["weight"] / (norm["running_var"] + 1e-5).sqrt()
-            weight, bias = (
-                weight * scale.view(-1, 1, 1, 1),
-                (bias - norm["running_mean"]) * scale + norm["bias"],
-            )
-        return weight.float(), bias.float()
+def normed(weights: Weights, layer: str, norm: str) -> Affine:
+    """A layer with the BatchNorm that follows it folded in."""
+    (weight, bias), statistics = weights.affine(layer), weights / norm
+    scale = statistics["weight"] / (statistics["running_var"] + 1e-5).sqrt()
+    weight, bias = Affine(weight, bias - statistics["running_mean"]).scaled(scale)
+    return Affine(weight, bias + statistics["bias"])
 
 
 class Block(nn.Module):
@@ -46,11 +28,11 @@ class Block(nn.Module):
 
     def __init__(self, weights: Weights, stride: int) -> None:
         super().__init__()
-        self.conv1 = onednn.Conv(*(weights / "conv1").affine(weights / "bn1"), "relu", stride=stride)
-        self.conv2 = onednn.Conv(*(weights / "conv2").affine(weights / "bn2"), "relu")
+        self.conv1 = Conv(*normed(weights, "conv1", "bn1"), "relu", stride=stride)
+        self.conv2 = Conv(*normed(weights, "conv2", "bn2"), "relu")
         self.shortcut: nn.Module = nn.Identity()
         if stride > 1:
-            self.shortcut = onednn.Conv(*(weights / "downsample.0").affine(weights / "bn3"), stride=stride)
+            self.shortcut = Conv(*normed(weights, "downsample.0", "bn3"), stride=stride)
 
     def forward(self, x: Tensor) -> Tensor:
         return F.relu_(self.conv2(self.conv1(x)).add_(self.shortcut(x)))
@@ -61,11 +43,11 @@ def encoder(weights: Weights) -> nn.Sequential:
         return nn.Sequential(*(Block(weights / f"{name}.{i}", 1 if i else stride) for i in range(blocks)))
 
     return nn.Sequential(
-        onednn.Conv(*(weights / "conv1").affine(weights / "bn1"), "relu", stride=2),
+        Conv(*normed(weights, "conv1", "bn1"), "relu", stride=2),
         stage("layer1", 3, stride=1),
         stage("layer2", 4, stride=2),
         stage("layer3", 6, stride=2),
-        onednn.Conv(*(weights / "final_conv").affine()),
+        Conv(*weights.affine("final_conv")),
     )
 
 
@@ -79,7 +61,7 @@ class Correlation:
         for level in range(LEVELS):
             second = F.avg_pool2d(second, 2) if level else second
             keys = second.flatten(2)
-            volume = onednn.batch_product(queries, keys)
+            volume = batch_product(queries, keys)
             self.volumes.append(volume.float().view(-1, 1, *second.shape[2:]))
         columns, rows = (torch.arange(length, device=first.device) for length in (width, height))
         self.cells = _xy(columns, rows, indexing="xy")
@@ -109,7 +91,7 @@ class MotionEncoder(nn.Module):
         super().__init__()
 
         def layers(*names: str) -> nn.Sequential:
-            return nn.Sequential(*(onednn.Conv(*(weights / name).affine(), "relu") for name in names))
+            return nn.Sequential(*(Conv(*weights.affine(name), "relu") for name in names))
 
         self.correlation, self.flow, self.both = (
             layers("convc1", "convc2"),
@@ -127,15 +109,12 @@ class Refiner(nn.Module):
 
     def __init__(self, weights: Weights) -> None:
         super().__init__()
-        self.depthwise = onednn.Conv(*(weights / "dwconv").affine(), groups=len(weights["gamma"]))
-        self.norm_weight, self.norm_bias = map(nn.Buffer, (weights / "norm").affine())
-        self.expand = onednn.Linear(*(weights / "pwconv1").affine(), "gelu")
-        final = weights["final.weight"].flatten(1)
-        scaled = final * weights["gamma"]
-        self.final = onednn.Linear(final.float(), weights["final.bias"].float())
-        self.contract = onednn.Linear(
-            (scaled @ weights["pwconv2.weight"]).float(), (scaled @ weights["pwconv2.bias"]).float()
-        )
+        self.depthwise = Conv(*weights.affine("dwconv"), groups=len(weights["gamma"]))
+        self.norm_weight, self.norm_bias = (nn.Buffer(term.float()) for term in weights.affine("norm"))
+        self.expand = Linear(*weights.affine("pwconv1"), "gelu")
+        final, update = weights.affine("final"), weights.affine("pwconv2").scaled(weights["gamma"])
+        self.final = Linear(*final)
+        self.contract = Linear(*final._replace(bias=0 * final.bias).after(update))
 
     def forward(self, x: Tensor) -> Tensor:
         mixed = self.depthwise(x).permute(0, 2, 3, 1)
@@ -151,19 +130,18 @@ class Model(nn.Module):
         super().__init__()
         weights = Weights(tensors)
         self.features = encoder(weights / "fnet")
-        self.context = encoder(weights / "cnet").append(onednn.Conv(*(weights / "init_conv").affine()))
+        self.context = encoder(weights / "cnet").append(Conv(*weights.affine("init_conv")))
         self.motion = MotionEncoder(weights / "update_block.encoder")
         self.refiners = nn.ModuleList(Refiner(weights / f"update_block.refine.{i}") for i in range(2))
         # The head's other four channels describe uncertainty.
-        head_weight, head_bias = (weights / "flow_head.2").affine()
+        head_weight, head_bias = weights.affine("flow_head.2")
         self.head = nn.Sequential(
-            onednn.Conv(*(weights / "flow_head.0").affine(), "relu"),
-            onednn.Conv(head_weight[:2], head_bias[:2]),
+            Conv(*weights.affine("flow_head.0"), "relu"),
+            Conv(head_weight[:2], head_bias[:2]),
         )
-        blend_weight, blend_bias = (weights / "upsample_weight.2").affine()
         self.blend = nn.Sequential(
-            onednn.Conv(*(weights / "upsample_weight.0").affine(), "relu"),
-            onednn.Conv(blend_weight / 4, blend_bias / 4),
+            Conv(*weights.affine("upsample_weight.0"), "relu"),
+            Conv(*weights.affine("upsample_weight.2").scaled(1 / 4)),
         )
 
     def forward(self, images: Tensor, features: Tensor) -> Tensor:

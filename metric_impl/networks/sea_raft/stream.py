@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from metric_impl.kernels import onednn
 from metric_impl.kernels.precision import inference
 from metric_impl.kernels.threads import Workers
 from metric_impl.networks.sea_raft.model import CELL, Model
@@ -22,8 +21,6 @@ CPU_BATCH_BYTES = 3 * 2**30
 MAX_BATCH = 16
 # Enough for Winograd's many small calls to pay.
 CELLS_PER_CORE = 6400
-# Narrower layers have too few products to save.
-MIN_WINOGRAD_CHANNELS = 100
 
 
 class SeaRaft:
@@ -40,7 +37,9 @@ class SeaRaft:
         self.model = Model(tensors).to(device)
         self._plain = plain or device != "cpu"
         if not self._plain:
-            _use_winograd(self.model)
+            from metric_impl.kernels.winograd import replace_convolutions  # Numba takes a while to import.
+
+            replace_convolutions(self.model)
 
     def pairs_per_batch(self, height: int, width: int) -> int:
         cells = math.ceil(height / CELL) * math.ceil(width / CELL)
@@ -69,15 +68,11 @@ class SeaRaft:
         with Workers() as workers:
 
             def run(network: nn.Module, *inputs: Tensor, overlap: int = 0) -> Tensor:
-                """On a CPU each core takes its share of the frames or pairs through the whole network."""
-                if self._plain:
-                    return cast(Tensor, network(*inputs))
-                count = len(inputs[0]) - overlap
-                share = math.ceil(count / workers.count)
-                shares = (
-                    [x[start : start + share + overlap] for x in inputs] for start in range(0, count, share)
+                return (
+                    cast(Tensor, network(*inputs))
+                    if self._plain
+                    else workers.share(network, *inputs, overlap=overlap)
                 )
-                return torch.cat(workers.map(lambda share: network(*share), shares))
 
             with inference(self.parameters, self.device, torch.float16):
                 padded = prepared([first])
@@ -88,20 +83,3 @@ class SeaRaft:
                     features = torch.cat([features[-1:], run(self.model.features, padded[1:])])
                     fields = run(self.model, padded, features, overlap=1)
                 yield from fields[:, :, top : top + height, left : left + width]
-
-
-def _use_winograd(model: Model) -> None:
-    from metric_impl.kernels import winograd
-
-    tiling = winograd.Tiling(time=1, rows=6, columns=6, batch=720)
-    for parent in list(model.modules()):
-        for name, layer in parent.named_children():
-            if (
-                isinstance(layer, onednn.Conv)
-                and (layer.weight.shape[2:], layer.stride) == ((3, 3), (1, 1))
-                and min(layer.weight.shape[:2]) >= MIN_WINOGRAD_CHANNELS
-            ):
-                assert layer.bias is not None
-                setattr(
-                    parent, name, winograd.Conv(layer.weight, layer.bias, layer.activation == "relu", tiling)
-                )

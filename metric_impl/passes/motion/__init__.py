@@ -1,10 +1,10 @@
 """Masks, optical flow and their contrast, for `motion_accuracy` and `motion_magnitude`."""
 
-import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from metric_impl.evidence import VideoFormat
 from metric_impl.networks.interfaces import FlowNetwork, MaskTracker
 from metric_impl.networks.mask_parameters import MaskParameters
 from metric_impl.passes.base import Attempt, Clip, Input, Network, Pass, Stage, pixels
@@ -37,6 +37,20 @@ def build_flow(parameters: FlowParameters, files: Mapping[str, Path], device: st
     return SeaRaft(read_tensors("sea_raft", files["sea_raft"]), parameters, device)
 
 
+def masks_cost(masks: MaskParameters, video: VideoFormat) -> float:
+    """For one instance. The encoder grows with the image's area, and memory attention with its square."""
+    area = (masks.image_size / 1024) ** 2
+    frame = (1.25 if masks.network == "sam2_base_plus" else 0.7) * area + 0.35 * area**2
+    return video["frames"] * frame * (1.7 if masks.precision == "float32" else 1) + 6e-9 * pixels(video)
+
+
+def flow_cost(flow: FlowParameters, video: VideoFormat) -> float:
+    """Above the cap, each metric runs the network on a smaller picture of its own."""
+    cap = flow.max_side / max(video["width"], video["height"])
+    seen = 1 if cap >= 1 else 2 * cap**2
+    return pixels(video) * (1e-8 + seen * (3.2e-8 if flow.network == "dis" else 4.6e-7))
+
+
 MASKS = Stage(
     "masks",
     "The case's masks, aligned to the first frame and propagated by SAM 2.1.",
@@ -44,7 +58,7 @@ MASKS = Stage(
     MaskParameters(network="sam2_base_plus", image_size=1024),
     reads=[Input.MASKS],
     network=Network(build_tracker, lambda masks: [masks.network], "metric_impl.verify.reference:build_masks"),
-    cost=lambda masks, video: video["frames"] * 2.8 * math.pow(masks.image_size / 1024, 3.2),
+    cost=masks_cost,
 )
 FLOW = Stage(
     "flow",
@@ -56,7 +70,7 @@ FLOW = Stage(
         lambda flow: [] if flow.network == "dis" else [flow.network],
         "metric_impl.verify.reference:build_flow",
     ),
-    cost=lambda flow, video: pixels(video) * (2e-8 if flow.network == "dis" else 4.7e-7),
+    cost=flow_cost,
 )
 CONTRAST = Stage(
     "contrast",

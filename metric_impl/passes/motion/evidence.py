@@ -3,8 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from itertools import islice
+from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -103,10 +105,9 @@ def _decode(frames: Iterable[Frame]) -> Consumer[Evidence[Facts]]:
 def _propagate(
     video: Video, frames: Iterable[Frame], tracker: MaskTracker, prompts: Prompts
 ) -> Iterator[Mask]:
-    step = tracker.start(video, prompts.masks)
     # A pair uses the mask of its first frame, so the last frame needs none.
-    for frame in islice(frames, video.frame_count - 1):
-        yield np.asarray(step(frame).any(axis=0))
+    for masks in tracker.follow(islice(frames, video.frame_count - 1), video.frame_count, prompts.masks):
+        yield np.asarray(masks.any(axis=0))
 
 
 def _keep_masks(masks: Iterable[Mask], source: Size, facts: MaskFacts) -> Consumer[Evidence[MaskFacts]]:
@@ -118,19 +119,20 @@ def _keep_masks(masks: Iterable[Mask], source: Size, facts: MaskFacts) -> Consum
 
 
 def _medians(pairs: Iterable[Tensor], source: Size, evaluation: Size) -> Consumer[Evidence[FlowFacts]]:
-    medians, pictures = [], []
+    medians, peaks, pictures = [], [], []
     for speeds in pairs:
         medians.append(lower_median(speeds))
-        picture = F.adaptive_avg_pool2d(speeds[None], picture_shape(source.height, source.width))[0]
-        pictures.append(speeds_to_bytes(picture.cpu().numpy()))
+        peaks.append(speeds.amax())
+        pictures.append(F.adaptive_avg_pool2d(speeds[None], picture_shape(source.height, source.width))[0])
         yield
+    _fetch_finite(peaks)
     facts: FlowFacts = {
-        "pair_medians": medians,
+        "pair_medians": _fetch_finite(medians),
         "source_size": list(source),
         "evaluation_size": list(evaluation),
         "flow_scale": [source.width / evaluation.width, source.height / evaluation.height],
     }
-    return Evidence(facts, {"speeds": np.stack(pictures)})
+    return Evidence(facts, {"speeds": speeds_to_bytes(torch.stack(pictures).cpu().numpy())})
 
 
 def _contrast(
@@ -139,15 +141,30 @@ def _contrast(
     fractions, peaks = [], []
     for mask, speeds in zip(masks, pairs, strict=True):
         region = dilate(mask, dilation)
-        fraction = int(np.count_nonzero(region)) / region.size
-        fractions.append(fraction)
-        peaks.append(maxima(speeds, region) if 0 < fraction < 1 else (None, None))
+        fractions.append(int(np.count_nonzero(region)) / region.size)
+        peaks.append(maxima(speeds, region))
         yield
+    kept = [
+        both if 0 < fraction < 1 else (None, None)
+        for both, fraction in zip(_fetch_finite(peaks), fractions, strict=True)
+    ]
     facts: ContrastFacts = {
-        "foreground_max": [foreground for foreground, _ in peaks],
-        "background_max": [background for _, background in peaks],
+        "foreground_max": [foreground for foreground, _ in kept],
+        "background_max": [background for _, background in kept],
         "foreground_fractions": fractions,
         "instances": mask_facts["instances"],
         "alignment": mask_facts["alignment"],
     }
     return Evidence(facts)
+
+
+def _fetch_finite(values: list[Tensor]) -> list[Any]:
+    """Once a clip, since each fetch waits for the device to finish all that it was given."""
+    fetched = torch.stack(values).cpu().numpy()
+    if not np.isfinite(fetched).all():
+        raise Failed(
+            "non_finite_flow",
+            "The optical flow holds NaN or infinity. Check the weights with `worldatlas selftest`; "
+            "on a GPU, try flow.precision=float32.",
+        )
+    return list(fetched.tolist())

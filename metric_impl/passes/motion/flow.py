@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from metric_impl.errors import Failed
+from metric_impl.kernels.transfer import upload
 from metric_impl.networks.interfaces import FlowNetwork, Frame, Mask
 
 
@@ -34,7 +35,7 @@ class Shrink:
     def image(self, frame: Frame, device: str) -> Tensor:
         if frame.shape[:2] != (self.size.height, self.size.width):
             frame = np.asarray(cv2.resize(frame, self.size, interpolation=cv2.INTER_AREA), np.uint8)
-        batch = torch.from_numpy(frame).to(device)[None].permute(0, 3, 1, 2).float()
+        batch = upload(frame, device)[None].permute(0, 3, 1, 2).float()
         return F.interpolate(batch, scale_factor=self.factor, mode="bilinear")[0]
 
     def flows(self, frames: Iterable[Frame], network: FlowNetwork) -> Iterator[Tensor]:
@@ -68,12 +69,6 @@ class View:
     def speeds(self, flow: Tensor) -> Tensor:
         x, y = self.field(flow).square_()
         speeds: Tensor = (x + y).sqrt_()
-        if not speeds.amax().isfinite():
-            raise Failed(
-                "non_finite_flow",
-                "The optical flow holds NaN or infinity. Check the weights with `worldatlas selftest`; "
-                "on a GPU, try flow.precision=float32.",
-            )
         return speeds
 
 
@@ -95,19 +90,18 @@ def accuracy_view(source: Size, max_side: int) -> View:
     return View(shrink, source, (source.width / max(1, width), source.height / max(1, height)))
 
 
-def lower_median(values: Tensor) -> float:
+def lower_median(values: Tensor) -> Tensor:
     if not values.is_cpu:
-        return float(values.median())
+        return values.median()
     middle = (values.numel() - 1) // 2
-    return float(np.partition(values.numpy(), middle, axis=None)[middle])
+    return values.new_tensor(np.partition(values.numpy(), middle, axis=None)[middle], device="cpu")
 
 
 def dilate(mask: Mask, side: int) -> Mask:
     return np.asarray(cv2.dilate(mask.view(np.uint8), np.ones((side, side), np.uint8))).view(np.bool_)
 
 
-def maxima(speeds: Tensor, region: Mask) -> tuple[float, float]:
+def maxima(speeds: Tensor, region: Mask) -> Tensor:
     """The highest speed inside the region, and outside it."""
-    inside = speeds * torch.from_numpy(region).to(speeds.device)
-    foreground, background = torch.stack([inside.amax(), (speeds - inside).amax()]).tolist()
-    return foreground, background
+    inside = speeds.where(upload(region, speeds.device), 0)
+    return torch.stack([inside.amax(), torch.sub(speeds, inside, out=inside).amax()])

@@ -1,10 +1,11 @@
 """The motion pass's parameters and facts."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from metric_impl.evidence import Facts
+from metric_impl.inputs.mask_source import AlignmentRecord
 from metric_impl.parameters import NetworkParameters, Parameters
 
 
@@ -19,7 +20,7 @@ class ContrastParameters(Parameters):
 
 class MaskFacts(Facts):
     instances: int
-    alignment: dict[str, Any]
+    alignment: AlignmentRecord
 
 
 class FlowFacts(Facts):

@@ -69,8 +69,6 @@ def bench(
             raise CannotRun(f"This clip cannot be benchmarked: {error}") from error
     if not as_json:
         report.show(rows, clip)
-    if all(row.seconds is None for row in rows):
-        raise CannotRun(f"Nothing was timed. {rows[0].note}")
     if differing := [row.network for row in rows if row.parity is False and row.network in NETWORKS]:
         raise CannotRun(f"The engines differ by more than the tolerance on {', '.join(differing)}.")
 

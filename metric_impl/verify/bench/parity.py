@@ -9,16 +9,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metric_impl.verify.selftest.check import largest_error
+from metric_impl.verify.selftest.check import (
+    FLOW_FIELD,
+    FLOW_MEDIAN,
+    LOG_FPS,
+    MASK_OVERLAP,
+    TRACK_POSITIONS,
+    largest_error,
+)
 
-# In float32, and in a GPU's reduced precision where a bound for it is known.
+# In float32, and in reduced precision where a bound on the largest difference is known.
 TOLERANCES: dict[str, tuple[float, float | None]] = {
-    "pair medians (px)": (2e-4, 0.15),
-    "maxima (px)": (5e-4, 0.5),
-    "1 − IoU": (1e-3, None),
-    "tracks (px)": (2e-3, None),
+    "pair medians (px)": FLOW_MEDIAN,
+    "maxima (px)": FLOW_FIELD,
+    "1 − IoU": MASK_OVERLAP,
+    "tracks (px)": (TRACK_POSITIONS.float32, None),
     "raw": (3e-3, None),
-    "log FPS": (1e-4, 0.03),
+    "log FPS": LOG_FPS,
 }
 
 

@@ -31,6 +31,8 @@ class Row:
     seconds: float | None = None
     reference_seconds: float | None = None
     ratio: float | None = field(init=False)
+    reference_bfloat16_seconds: float | None = None
+    bfloat16_ratio: float | None = field(init=False)
     scaled: bool = False
     slice: str | None = None
     cold_seconds: float | None = None
@@ -43,24 +45,32 @@ class Row:
     device: str | None = None
     parity: bool | None = None
     differences: Sequence[Difference] = ()
-    note: str | None = None
+    note: None = None
+    """No network is skipped any more; the key stays in the JSON."""
 
     def __post_init__(self) -> None:
-        self.ratio = (
-            self.reference_seconds / self.seconds if self.reference_seconds and self.seconds else None
+        self.ratio, self.bfloat16_ratio = (
+            theirs / self.seconds if theirs and self.seconds else None
+            for theirs in (self.reference_seconds, self.reference_bfloat16_seconds)
         )
 
 
 def row_of(
-    name: str, precision: str, files: Sequence[WeightFile | None], ours: Run, theirs: Run | None = None
+    name: str,
+    precision: str,
+    files: Sequence[WeightFile | None],
+    ours: Run,
+    theirs: Run | None = None,
+    theirs_in_bfloat16: Run | None = None,
 ) -> Row:
-    reduced = ours.device != "cpu" and precision == "reference"
+    reduced = ours.bfloat16 or (ours.device != "cpu" and precision == "reference")
     found = differences(ours.trial.results, theirs.trial.results, reduced) if theirs else []
     runs = dict(zip(SIDES, (ours, theirs), strict=True))
     return Row(
         name,
         scaled=ours.trial.slice is not None,
         slice=ours.trial.slice,
+        reference_bfloat16_seconds=theirs_in_bfloat16.seconds if theirs_in_bfloat16 else None,
         weights=_joined(
             "published" if f and f.published else "unverified" if f else "generated" for f in files
         ),
@@ -72,21 +82,21 @@ def row_of(
 
 
 def total(rows: Sequence[Row]) -> Row:
-    timed = [row for row in rows if row.seconds is not None]
-    skipped = [row.network for row in rows if row.seconds is None]
     figures = {}
     for figure, combine in FIGURES.items():
         for key in (side + figure for side in SIDES):
-            if values := [getattr(row, key) for row in timed if getattr(row, key) is not None]:
+            if values := [getattr(row, key) for row in rows if getattr(row, key) is not None]:
                 figures[key] = combine(values)
+    if any(row.reference_bfloat16_seconds for row in rows):
+        each = (row.reference_bfloat16_seconds or row.reference_seconds or 0 for row in rows)
+        figures["reference_bfloat16_seconds"] = sum(each)
     return Row(
         "all",
-        scaled=any(row.scaled for row in timed),
-        weights=_joined(kind for row in timed if row.weights for kind in row.weights.split(", ")),
-        device=_joined(row.device for row in timed if row.device),
+        scaled=any(row.scaled for row in rows),
+        weights=_joined(kind for row in rows if row.weights for kind in row.weights.split(", ")),
+        device=_joined(row.device for row in rows if row.device),
         parity=verdict([row.parity for row in rows]),
-        differences=[difference for row in timed for difference in row.differences],
-        note=f"Without {', '.join(skipped)}." if skipped else None,
+        differences=[difference for row in rows for difference in row.differences],
         **figures,
     )
 
@@ -124,8 +134,9 @@ def show(rows: Sequence[Row], clip: Clip) -> None:
     if slices := [f"{row.network} {row.slice}" for row in rows if row.slice]:
         console.print(f"* Scaled up from slices: {'; '.join(slices)}.")
     for row in rows:
-        if row.note:
-            console.print(f"{row.network}: {row.note}")
+        if row.bfloat16_ratio:
+            theirs = f"{row.reference_bfloat16_seconds:.2f} seconds, a ratio of {row.bfloat16_ratio:.2f}"
+            console.print(f"{row.network}: with SAM 2.1 in bfloat16 the reference takes {theirs}.")
     if compared:
         lines = ([row.network, *_cells(d)] for row in rows if row.network != "all" for d in row.differences)
         console.print(_table(["network", "result", "largest difference", "tolerance", "parity"], lines))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,29 +50,30 @@ def compare(
     rows = []
     for name in networks:
         found = {checkpoint: locate(checkpoint) for checkpoint in protocol.checkpoints([name])}
-        if name == "masks" and not all(found.values()):
-            pull = f"worldatlas weights pull {' '.join(found)}"
-            rows.append(Row(name, note=f"SAM 2.1 has no generated weights. Run `{pull}`."))
-        else:
-            parameters = protocol.stage_values[name]
-            with TemporaryDirectory(prefix="worldatlas-bench-") as scratch:
-                files = {
-                    key: file.path if file else _in_fresh_process(write_generated, key, Path(scratch))
-                    for key, file in found.items()
-                }
-                runs = []
-                for engine in ("worldatlas", "reference") if reference else ("worldatlas",):
-                    say(f"Timing {name} on the {engine} engine")
-                    chosen = replace(
-                        protocol,
-                        stage_values={**protocol.stage_values, name: parameters | {"engine": engine}},
-                    )
-                    task = worker.Task(name, chosen, files, clip, device, reference, full)
-                    runs.append(_in_fresh_process(worker.run, task, monotonic()))
-            rows.append(row_of(name, parameters["precision"], list(found.values()), *runs))
+        with TemporaryDirectory(prefix="worldatlas-bench-") as scratch:
+            files = {
+                key: file.path if file else _in_fresh_process(write_generated, key, Path(scratch))
+                for key, file in found.items()
+            }
+            run = partial(_run, worker.Task(name, protocol, files, clip, device, reference, full), say)
+            runs = [ours := run()]
+            # Its authors run SAM in float32 on a CPU. It gets bfloat16 too, so that the ratio hides nothing.
+            if reference and ours.bfloat16:
+                runs.append(run(engine="reference", precision="float32"))
+            if reference:
+                runs.append(run(engine="reference"))
+        rows.append(row_of(name, protocol.stage_values[name]["precision"], list(found.values()), *runs))
         yield rows[-1]
     if len(rows) == len(REPOSITORIES):
         yield total(rows)
+
+
+def _run(task: worker.Task, say: Callable[[str], None], **changes: str) -> worker.Run:
+    values = task.protocol.stage_values
+    changed = values[task.network] | changes
+    say(f"Timing {task.network} on the {changed['engine']} engine, precision {changed['precision']}")
+    protocol = replace(task.protocol, stage_values={**values, task.network: changed})
+    return _in_fresh_process(worker.run, replace(task, protocol=protocol), monotonic())
 
 
 def _in_fresh_process(function: Callable[..., Result], *arguments: Any) -> Result:

@@ -52,20 +52,6 @@ class Slice(Generic[Input, Output]):
             self.repeated += 1
             yield output
 
-    def stepwise(self, step: Callable[[Input], Output]) -> Callable[[Input], Output]:
-        last: list[Output] = []
-
-        def sliced(value: Input) -> Output:
-            if len(self.seconds) == self.size:
-                self.repeated += 1
-            else:
-                began = perf_counter()
-                last[:] = [step(value)]
-                self.seconds.append(perf_counter() - began)
-            return last[0]
-
-        return sliced
-
 
 def growth(small: tuple[int, float], large: tuple[int, float], count: int) -> float:
     """The seconds that `count` units take beyond the small run, given two (units, seconds) runs."""

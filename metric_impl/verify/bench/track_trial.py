@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metric_impl.inputs.video import open_video
+from metric_impl.kernels.chunks import CPU_CHUNKS, chunks
 from metric_impl.networks.interfaces import Floats, Mask
-from metric_impl.networks.trajan.batching import CPU_CHUNKS, chunks
 from metric_impl.passes.tracks import TRACKS
 from metric_impl.passes.tracks.evidence import measure_tracks
 from metric_impl.protocol import Protocol

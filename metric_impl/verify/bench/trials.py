@@ -1,6 +1,6 @@
 """Each network's way from file to score, whole or on a slice. Both engines run the same trial."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, Literal
@@ -24,8 +24,8 @@ Extent = Literal["warm-up", "slice", "whole"]
 
 # Pairs. The first 16 bear the first frame's cost; so many are whole batches on a CPU.
 FLOW_PAIRS, FLOW_UNSETTLED = {"warm-up": 4, "slice": 32, "whole": None}, 16
-# Frames. The memory bank is full from frame 7.
-MASK_FRAMES, MASKS_UNSETTLED = {"warm-up": 2, "slice": 9, "whole": None}, 7
+# Frames. The memory bank is full from frame 7, and frames are resized up to 8 at a time.
+MASK_FRAMES, MASKS_UNSETTLED = {"warm-up": 2, "slice": 10, "whole": None}, 8
 WARM_UP_WINDOW_FRAMES = 6
 
 
@@ -64,17 +64,15 @@ def masks(network: Any, clip: Clip, protocol: Protocol, extent: Extent) -> Trial
     part: Slice[Frame, Mask] = Slice(MASK_FRAMES[extent], MASKS_UNSETTLED)
     packed: list[Any] = []
 
-    def start(video: Video, prompts: Sequence[Mask]) -> Callable[[Frame], Mask]:
-        step = network.start(video, prompts)
+    def follow(frames: Iterable[Frame], frame_count: int, prompts: Sequence[Mask]) -> Iterator[Mask]:
+        def recorded(first: Iterable[Frame]) -> Iterator[Mask]:
+            for instances in network.follow(first, frame_count, prompts):
+                packed.extend(np.packbits(mask) for mask in instances)
+                yield instances
 
-        def recorded(frame: Frame) -> Mask:
-            instances: Mask = step(frame)
-            packed.extend(np.packbits(mask) for mask in instances)
-            return instances
+        return part.stream(recorded, frames)
 
-        return part.stepwise(recorded)
-
-    tracker = SimpleNamespace(start=start, device=network.device)
+    tracker = SimpleNamespace(follow=follow, device=network.device)
     _motion(video, protocol, ["masks"], tracker=tracker, prompts=load_prompts(clip.masks, video))
     return Trial({"1 − IoU": packed}, part.saved_seconds(), part.describe("frames"))
 

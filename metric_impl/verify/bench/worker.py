@@ -38,6 +38,8 @@ class Run:
     cold_seconds: float
     peak_memory_mb: int
     peak_gpu_memory_mb: int | None
+    bfloat16: bool = False
+    """Whether it ran in bfloat16 on a CPU."""
 
 
 def run(task: Task, launched: float) -> Run:
@@ -53,7 +55,18 @@ def run(task: Task, launched: float) -> Run:
         1 if sys.platform == "darwin" else 1024
     )
     gpu_mb = None if network.device == "cpu" else _gpu_peak_bytes(task.network, network.device) // 10**6
-    return Run(trial, network.device, seconds + trial.adjustment, cold_seconds, peak_bytes // 10**6, gpu_mb)
+    figures = seconds + trial.adjustment, cold_seconds, peak_bytes // 10**6, gpu_mb
+    return Run(trial, network.device, *figures, task.network == "masks" and _in_cpu_bfloat16(task))
+
+
+def _in_cpu_bfloat16(task: Task) -> bool:
+    from metric_impl.kernels.precision import cpu_has_bfloat16
+
+    return (
+        task.device == "cpu"
+        and task.protocol.stage_values["masks"]["precision"] == "reference"
+        and cpu_has_bfloat16()
+    )
 
 
 def _attempt(task: Task, network: Any, extent: Extent) -> tuple[Trial, float]:
@@ -93,7 +106,7 @@ def _synchronize(name: str, device: str) -> None:
 
 def _gpu_peak_bytes(name: str, device: str) -> int:
     if name == "tracks":
-        from metric_impl.networks.trajan.device import claim_device
+        from metric_impl.kernels.jax_runtime import claim_device
 
         return int(claim_device(device)[0].memory_stats()["peak_bytes_in_use"])
     import torch

@@ -1,6 +1,6 @@
 """Meta's SAM 2.1 code, with the predictor that batches objects."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
@@ -15,9 +15,8 @@ from PIL import Image
 from torch import Tensor
 
 from metric_impl.errors import CannotRun
-from metric_impl.inputs.video import Video
 from metric_impl.kernels.precision import inference
-from metric_impl.networks.interfaces import Frame, Mask
+from metric_impl.networks.interfaces import Floats, Frame, Mask
 from metric_impl.networks.mask_parameters import MaskParameters
 from metric_impl.verify.reference.sam2_names import meta_state
 from metric_impl.verify.reference.source import importing
@@ -67,20 +66,25 @@ class ReferenceMasks:
             ) from error
         self._predictor = predictor.to(device).eval()
 
-    def start(self, video: Video, prompts: Sequence[Mask]) -> Callable[[Frame], Mask]:
-        frames = _Frames(video.frame_count, self._parameters.image_size)
-        logits = self._propagate(frames, video, prompts)
-
-        def step(frame: Frame) -> Mask:
-            frames.current = frame
+    def follow(self, frames: Iterable[Frame], frame_count: int, prompts: Sequence[Mask]) -> Iterator[Mask]:
+        held = _Frames(frame_count, self._parameters.image_size)
+        logits = self._propagate(held, prompts)
+        for held.current in frames:
             with inference(self._parameters, self.device, torch.bfloat16):
-                return (next(logits)[:, 0] > 0).cpu().numpy()
+                masks = (next(logits)[:, 0] > 0).cpu().numpy()
+            yield masks
 
-        return step
+    def last_outputs(self) -> Iterator[Floats]:
+        """The last clip's small logits, object scores and pointers, each frames × instances × …."""
+        kept = self._state["output_dict"]
+        frames = [*kept["cond_frame_outputs"].values(), *kept["non_cond_frame_outputs"].values()]
+        yield torch.stack([frame["pred_masks"][:, 0] for frame in frames]).numpy()
+        for key in "object_score_logits", "obj_ptr":
+            yield torch.stack([frame[key] for frame in frames]).numpy()
 
-    def _propagate(self, frames: _Frames, video: Video, prompts: Sequence[Mask]) -> Iterator[Tensor]:
-        state = self._predictor.init_state(
-            (frames, video.height, video.width), offload_video_to_cpu=True, offload_state_to_cpu=True
+    def _propagate(self, frames: _Frames, prompts: Sequence[Mask]) -> Iterator[Tensor]:
+        state = self._state = self._predictor.init_state(
+            (frames, *frames.current.shape[:2]), offload_video_to_cpu=True, offload_state_to_cpu=True
         )
         for instance, prompt in enumerate(prompts):
             self._predictor.add_new_mask(state, 0, instance, prompt)

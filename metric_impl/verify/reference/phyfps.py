@@ -1,6 +1,7 @@
 """Pulse-of-Motion's own code for the Visual Chronometer."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -12,7 +13,7 @@ import yaml
 from numpy.typing import NDArray
 
 from metric_impl.kernels.precision import inference
-from metric_impl.passes.phyfps.records import PhyFpsParameters
+from metric_impl.parameters import NetworkParameters
 from metric_impl.verify.reference.source import importing
 from metric_impl.weights.containers import read_tensors
 
@@ -33,7 +34,7 @@ STAND_INS = {
 
 
 class ReferencePhyFps:
-    def __init__(self, weights: Path, parameters: PhyFpsParameters, device: str, folder: Path) -> None:
+    def __init__(self, weights: Path, parameters: NetworkParameters, device: str, folder: Path) -> None:
         self.device = device
         self.batch_divisor = 1
         self._parameters = parameters
@@ -57,3 +58,19 @@ class ReferencePhyFps:
             with inference(self._parameters, self.device):
                 values = self._model(pixels.permute(0, 4, 1, 2, 3).to(self.device))
             yield from values.flatten().tolist()
+
+    def stage_outputs(
+        self, window: NDArray[np.uint8], stages: Iterable[str]
+    ) -> tuple[float, dict[str, torch.Tensor]]:
+        """One window's log FPS, and the outputs of the named modules."""
+        outputs: dict[str, torch.Tensor] = {}
+        with ExitStack() as hooks:
+            for name in stages:
+                module = self._model.get_submodule(name)
+                hooks.enter_context(
+                    module.register_forward_hook(
+                        lambda _, __, y, name=name: outputs.update({name: y[0].squeeze(0).clone()})
+                    )
+                )
+            (log_fps,) = self.log_fps([window])
+        return log_fps, outputs

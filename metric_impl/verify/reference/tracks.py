@@ -11,8 +11,8 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from metric_impl.kernels.jax_runtime import arithmetic, claim_device
 from metric_impl.networks.interfaces import Floats, Mask
-from metric_impl.networks.trajan.device import claim_device
 from metric_impl.passes.tracks.records import TrackParameters
 from metric_impl.verify.reference.source import importing
 from metric_impl.weights.containers import read_tensors
@@ -30,7 +30,7 @@ class ReferenceTracks:
         self, tapir: Path, autoencoder: Path, parameters: TrackParameters, device: str, folder: Path
     ) -> None:
         self.batch_divisor = 1
-        self._precision = "highest" if parameters.precision == "float32" else None
+        self._exact = parameters.precision == "float32"
         self._jax_device, self.device = claim_device(device)
         with importing("tracks", folder, STAND_INS):
             tapir_model = import_module("tapnet.models.tapir_model")
@@ -54,6 +54,7 @@ class ReferenceTracks:
         encoder, rest = autoencoder_class(), FromTokens(decoder_scan_chunk_size=CHUNK)
         self._encode = jax.jit(lambda *inputs: encoder.apply(variables, *inputs, method="encode_tracks"))
         self._decode = jax.jit(lambda inputs: rest.apply(variables, inputs))
+        self._latents = lambda inputs: rest.apply(variables, inputs, method="encode")
 
     def features(self, frames: NDArray[np.uint8]) -> Any:
         video = self._utilities.preprocess_frames(frames[None])
@@ -69,6 +70,36 @@ class ReferenceTracks:
         return np.concatenate(tracks), np.concatenate(visible)
 
     def reconstruct(self, support: Floats, visible: Mask, queries_txy: Floats) -> tuple[Floats, Floats]:
+        with self._placed():
+            outputs = self._outputs(self._inputs(support, visible, queries_txy))
+        outputs = outputs[: len(queries_txy), : support.shape[1]]
+        return outputs[..., :2], outputs[..., 2:]
+
+    def tracker_outputs(
+        self, frames: NDArray[np.uint8], queries_tyx: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """The fine and the middle features, and every refinement's (queries, frames, 4) estimates."""
+        with self._placed():
+            video, grids = self.features(frames)
+            found = self._tracker(
+                video, False, queries_tyx[None], query_chunk_size=CHUNK, feature_grids=grids
+            )
+        tracks, *logits = (
+            np.concatenate([*found[f"unrefined_{key}"], found[key]])
+            for key in ("tracks", "occlusion", "expected_dist")
+        )
+        states = np.concatenate([tracks, np.stack(logits, -1)], -1)
+        return np.asarray(grids.hires[0][0]), np.asarray(grids.lowres[0][0]), states
+
+    def autoencoder_outputs(
+        self, support: Floats, visible: Mask, queries_txy: Floats
+    ) -> tuple[Floats, Floats]:
+        """The latents, and (queries, 150, 4) as decoded from them."""
+        with self._placed():
+            inputs = self._inputs(support, visible, queries_txy)
+            return np.asarray(self._latents(inputs)[0]), self._outputs(inputs)[: len(queries_txy)]
+
+    def _inputs(self, support: Floats, visible: Mask, queries_txy: Floats) -> dict[str, Any]:
         frames, count = support.shape[1], len(queries_txy)
         # Upstream encodes all support tracks in one call, which takes 11 GB.
         size = CHUNK if self.device == "cpu" else max(1, len(support) // self.batch_divisor)
@@ -76,17 +107,19 @@ class ReferenceTracks:
         tracks = _chunks(np.pad(support, padding), size)
         seen = _chunks(np.pad(visible[..., None].astype(np.float32), padding), size)
         boundary = np.array([frames], np.int32)
-        with self._placed():
-            tokens = [self._encode(*chunk, boundary) for chunk in zip(tracks, seen, strict=True)]
-            inputs = {
-                "support_tracks": jax.numpy.concatenate(tokens, axis=1),
-                "support_tracks_visible": None,
-                "query_points": np.pad(queries_txy, ((0, -count % CHUNK), (0, 0)))[None],
-                "boundary_frame": boundary,
-            }
-            results = jax.device_get(self._decode(inputs))
-        logits = np.concatenate([results.visible_logits, results.certain_logits], axis=-1)
-        return results.tracks[0, :count, :frames], logits[0, :count, :frames]
+        tokens = [self._encode(*chunk, boundary) for chunk in zip(tracks, seen, strict=True)]
+        return {
+            "support_tracks": jax.numpy.concatenate(tokens, axis=1),
+            "support_tracks_visible": None,
+            "query_points": np.pad(queries_txy, ((0, -count % CHUNK), (0, 0)))[None],
+            "boundary_frame": boundary,
+        }
+
+    def _outputs(self, inputs: dict[str, Any]) -> Floats:
+        results = jax.device_get(self._decode(inputs))
+        return np.asarray(
+            np.concatenate([results.tracks, results.visible_logits, results.certain_logits], -1)[0]
+        )
 
     def _track_chunk(self, video: Any, grids: Any, queries: Any) -> tuple[Any, Any]:
         outputs = self._tracker(video, False, queries, query_chunk_size=CHUNK, feature_grids=grids)
@@ -97,8 +130,7 @@ class ReferenceTracks:
     def _placed(self) -> Iterator[None]:
         # The dither is drawn from the random stream that has been JAX's default since 0.5.
         with (
-            jax.default_device(self._jax_device),
-            jax.default_matmul_precision(self._precision),
+            arithmetic(self._jax_device, self._exact),
             jax.threefry_partitionable(True),
         ):
             yield

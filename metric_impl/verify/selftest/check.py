@@ -2,11 +2,27 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 RECORDED = Path(__file__).parent / "recorded"
+
+
+class Tolerance(NamedTuple):
+    """Indexed by whether the arithmetic is reduced: half precision or TF32."""
+
+    float32: float
+    reduced: float
+
+
+FLOW_FIELD = Tolerance(5e-4, 0.5)
+FLOW_MEDIAN = Tolerance(2e-4, 0.15)
+MASK_OVERLAP = Tolerance(1e-3, 5e-3)
+"""Of 1 − IoU."""
+TRACK_POSITIONS = Tolerance(2e-3, 0.1)
+LOG_FPS = Tolerance(1e-4, 0.03)
 
 
 @dataclass(frozen=True)

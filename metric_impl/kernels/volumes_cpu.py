@@ -1,4 +1,4 @@
-"""The same layers for a CPU: Winograd convolutions, one window at a time, in reused buffers."""
+"""`volumes.Layers` for a CPU: Winograd convolutions, one window at a time, in reused buffers."""
 
 import re
 from collections.abc import Iterator
@@ -11,8 +11,8 @@ from torch.nn import functional as F
 from metric_impl.kernels import winograd
 from metric_impl.kernels.allocator import release_freed_memory
 from metric_impl.kernels.threads import Workers, buffer
+from metric_impl.kernels.volumes import Layers
 from metric_impl.kernels.winograd import Filters, Prepare, Tiling
-from metric_impl.networks.chronometer.layers import Layers
 
 # By input width. Larger tiles save products and lose accuracy; larger batches spread the cost of a
 # call and of its filters' transform, and leave the cache.
@@ -65,7 +65,7 @@ class CpuLayers(Layers):
             # The one operator that takes a channels-last mean and variance with vector instructions.
             moments = [torch.stack(torch.batch_norm_update_stats(run, None, None, 0)) for run in runs]
             mean, variance = torch.stack(moments, dim=1).double()
-            counts = torch.tensor([len(run) for run in runs], dtype=torch.float64)
+            counts = torch.tensor([len(run) for run in runs], dtype=torch.float64, device="cpu")
             return counts @ torch.stack([mean, variance + mean.square()])
 
         (window,) = x.flatten(2, 3)

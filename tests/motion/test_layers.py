@@ -1,19 +1,19 @@
 import pytest
 import torch
 
-from metric_impl.kernels import onednn
+from metric_impl.kernels import layers
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="PyTorch lacks oneDNN here")
 FUSIONS = [("none", False), ("relu", False), ("gelu", False), ("none", True), ("relu", True)]
 
 
 def assert_paths_agree(monkeypatch, layer, x, with_residual=False):
-    assert onednn.applies(x)
+    assert layers.uses_onednn(x)
     inputs = [x, torch.randn(layer(x).shape)] if with_residual else [x]
     fused = layer(*inputs)
     with monkeypatch.context() as patch:
         patch.setattr(torch.backends.mkldnn, "enabled", False)
-        assert not onednn.applies(x)
+        assert not layers.uses_onednn(x)
         torch.testing.assert_close(fused, layer(*inputs), atol=3e-5, rtol=0)
 
 
@@ -24,14 +24,14 @@ def seeded():
 
 @pytest.mark.parametrize(("activation", "with_residual"), FUSIONS)
 def test_linear_agrees_with_the_plain_path(monkeypatch, activation, with_residual):
-    layer = onednn.Linear(torch.randn(24, 17) / 4, torch.randn(24), activation)
+    layer = layers.Linear(torch.randn(24, 17) / 4, torch.randn(24), activation)
     for x in torch.randn(2, 5, 17), torch.randn(17, 300).T, torch.randn(1, 17):
         assert_paths_agree(monkeypatch, layer, x, with_residual)
 
 
 def test_unpacked_product_agrees_with_the_plain_path(monkeypatch):
     weight = torch.randn(17, 24).T
-    assert_paths_agree(monkeypatch, lambda x: onednn.linear(x, weight), torch.randn(3, 5, 17))
+    assert_paths_agree(monkeypatch, lambda x: layers.linear(x, weight), torch.randn(3, 5, 17))
 
 
 @pytest.mark.parametrize(("activation", "with_residual"), FUSIONS)
@@ -45,7 +45,7 @@ def test_unpacked_product_agrees_with_the_plain_path(monkeypatch):
     ],
 )
 def test_convolution_agrees_with_the_plain_path(monkeypatch, shape, options, activation, with_residual):
-    layer = onednn.Conv(torch.randn(shape) / 8, torch.randn(shape[0]), activation, **options)
+    layer = layers.Conv(torch.randn(shape) / 8, torch.randn(shape[0]), activation, **options)
     for side in 9, 14:
         x = torch.randn(2, 8, *[side] * (len(shape) - 2))
         assert_paths_agree(monkeypatch, layer, x, with_residual)

@@ -1,4 +1,4 @@
-"""Chronometer's layers in plain PyTorch. Activations are windows × time × rows × columns × channels."""
+"""A video network's layers in plain PyTorch. Activations are windows × time × rows × columns × channels."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from metric_impl.kernels import onednn
+from metric_impl.kernels.layers import linear
 
 GROUPS = 32
 EPSILON = 1e-6
@@ -38,7 +38,7 @@ class Layers:
 
     def pointwise(self, name: str, x: Tensor) -> Tensor:
         weight, bias = self.affine(name)
-        return onednn.linear(x, weight.flatten(1), bias)
+        return linear(x, weight.flatten(1), bias)
 
     def convolve(self, name: str, x: Tensor, stride: int = 1, padding: int = 1) -> Tensor:
         """A 1 × 3 × 3 convolution."""
