@@ -93,7 +93,7 @@ class MaskFinder:
         key = case.suite, case.sample_id
         if case.mask_path:
             if key not in self._shared:
-                self._shared[key] = find_masks(case, self._hashes)
+                self._shared[key] = _find(case, Path(case.mask_path), self._hashes)
             return self._shared[key]
         if key not in self._own_folders:
             self._own_folders[key] = case_folder(self._root, case).is_dir()
@@ -124,10 +124,6 @@ def read_meta(folder: Path) -> Meta | None:
             return Meta.model_validate_json(file.read(MAX_META_BYTES))
     except (FileNotFoundError, NotADirectoryError, ValidationError):
         return None
-
-
-def find_masks(case: Case, hashes: HashCache) -> CaseMasks | Unscored:
-    return _find(case, Path(case.mask_path), hashes) if case.mask_path else NO_MASKS
 
 
 def _find(
