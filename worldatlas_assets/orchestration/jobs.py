@@ -1,6 +1,5 @@
 """The assets of a recipe, and the jobs that materialize them."""
 
-import logging
 from typing import Any
 
 import dagster as dg
@@ -8,11 +7,6 @@ import dagster as dg
 from metric_impl.recipe import Recipe
 from worldatlas_assets.orchestration import assets, checks, published
 from worldatlas_assets.orchestration.names import PUBLISH_JOB, SCORE_JOB
-
-
-@dg.logger(description="A run's events are in the UI, so none is printed.")
-def silent(_: dg.InitLoggerContext) -> logging.Logger:
-    return logging.Logger("worldatlas", logging.CRITICAL + 1)
 
 
 def asset_definitions(recipe: Recipe, scoring: Any) -> dg.Definitions:
@@ -38,5 +32,4 @@ def asset_definitions(recipe: Recipe, scoring: Any) -> dg.Definitions:
         ],
         resources={"scoring": scoring},
         executor=dg.in_process_executor,
-        loggers={"console": silent},
     )

@@ -26,7 +26,7 @@ SCORING_PER_PUBLISHING = 4
 # On the command line nobody watches the board of a short run fill.
 FIRST_PUBLICATION_SECONDS = 120
 CANCELED = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
-QUIET: dict[str, Any] = {"loggers": {"console": {}}}
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def launch(pipeline: Pipeline, states: Sequence[CellState], backfill: dg.DagsterRun | None = None) -> None:

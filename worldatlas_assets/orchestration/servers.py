@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import dagster as dg
-from dagster._daemon.auto_run_reexecution.event_log_consumer import _create_cursor_key
+from dagster._daemon.auto_run_reexecution import event_log_consumer
 
 from metric_impl.errors import CannotRun
 from metric_impl.weights.checkpoints import FOLDER_VARIABLE
@@ -62,9 +62,10 @@ def serve(root: Path, port: int, say: Callable[[str], object]) -> None:
 
 def _retry_from_now_on(instance: dg.DagsterInstance) -> None:
     """A daemon that starts for the first time passes over all earlier failures, such as those found now."""
-    key, cursors = _create_cursor_key(dg.DagsterEventType.RUN_FAILURE), instance.daemon_cursor_storage
-    if not cursors.get_cursor_values({key}):
-        cursors.set_cursor_values({key: str(instance.event_log_storage.get_maximum_record_id() or 0)})
+    kinds, cursors = event_log_consumer.DAGSTER_EVENT_TYPES, instance.daemon_cursor_storage
+    if not cursors.get_cursor_values(set(map(event_log_consumer._create_cursor_key, kinds))):
+        now = instance.event_log_storage.get_maximum_record_id() or 0
+        event_log_consumer._persist_cursors(instance, dict.fromkeys(kinds, now))
 
 
 @contextmanager
