@@ -82,7 +82,7 @@ def _look(instance: dg.DagsterInstance, planner: Planner, busy: set[str]) -> tup
     # Before anything is unregistered: a model whose disk is away has not been deleted.
     admit_writer(planner)
     catalog, recent = planner.catalog, time.time() - SETTLE_SECONDS
-    settled = [model for model, folder in catalog.models.items() if _written_at(folder) < recent]
+    settled = [model for model, folder in catalog.models.items() if folder.written_at() < recent]
     copying = catalog.models.keys() - settled
     partitions.register(instance, settled, list(catalog.suites), keep=copying)
     snapshot = Snapshot(planner)
@@ -132,9 +132,3 @@ def _attempt(instance: dg.DagsterInstance, job: str, work: str, config: Any = No
     if attempts and attempts[0].dagster_run.is_failure and attempts[0].update_timestamp.timestamp() > recent:
         return f"The last {job} failed. The next attempt comes within a minute."
     return dg.RunRequest(job_name=job, run_config=config, tags={WORK_TAG: work})
-
-
-def _written_at(folder: Any) -> float:
-    if hasattr(folder, "written_at"):
-        return float(folder.written_at())
-    return max(float(path.lstat().st_ctime) for path in (folder.root, *folder.root.rglob("*")))
