@@ -18,7 +18,7 @@ def operand_type(parameters: NetworkParameters, device: str, half: torch.dtype) 
     elif device == "cpu":
         usable = half == torch.bfloat16 and cpu_has_bfloat16()
     else:
-        usable = half == torch.float16 or torch.cuda.get_device_capability(device) >= FIRST_GPU_WITH_BFLOAT16
+        usable = half != torch.bfloat16 or torch.cuda.get_device_capability(device) >= FIRST_GPU_WITH_BFLOAT16
     return half if usable else torch.float32
 
 

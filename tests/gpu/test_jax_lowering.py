@@ -22,7 +22,7 @@ def lowered(monkeypatch):
     modules = {}
     for owner in features, tracker, autoencoder:
         for name, function in vars(owner).items():
-            if hasattr(function, "trace") and function.__module__ == owner.__name__:
+            if hasattr(function, "trace") and getattr(function, "__module__", None) == owner.__name__:
                 modules[name] = None
 
                 def lower(*arguments, name=name, function=function):

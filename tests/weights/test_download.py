@@ -26,7 +26,7 @@ from metric_impl.weights.checkpoints import Checkpoint
 STAGE = Stage("depth", "", network=Network(print, lambda _: ["depth"]))
 FILE = Checkpoint("Depth", ("depth.bin",), "{address}", 1, "MIT")
 PASSES = [Pass("depth", (STAGE,), print, {{"depth": FILE}})]
-SCALE = Calibration(anchors=(0.0, 1.0), scores=(0.0, 1.0))
+SCALE = Calibration(anchors=[0.0, 1.0], scores=[0.0, 1.0])
 METRICS = [Metric(name="z", title="Z", stage="depth", measure=print, unit="", summary="", calibration=SCALE)]
 """
 

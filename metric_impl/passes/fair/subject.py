@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -38,7 +37,7 @@ def follow_subject(
     covers = [resized(prompt[clip.picture.window] * np.uint8(255), square) for prompt in prompts]
     count = math.floor((clip.times[-1] + TICK / 2) * parameters.rate) + 1
     drawn = list(map(_mostly, covers))
-    found = map(tracker.start(replace(clip.video, frame_count=count), drawn), samples())
+    found = tracker.follow(samples(), count, drawn)
     tracked = {shown[nth]: _by_cell(instances.any(axis=0), taken[0]) for nth, instances in enumerate(found)}
     masks, mask = [], np.zeros(taken[0].flow.shape[:2], np.bool_)
     for index, step in enumerate(taken):
