@@ -108,6 +108,13 @@ def test_one_case_in_two_suites_needs_one_video(tree):
     assert tree.found("m") == {"x/fox": "m/fox.mp4", "y/fox": "m/fox.mp4"}
 
 
+def test_a_suite_that_nobody_entered_is_named(tree):
+    rows = [{"sample_id": "fox", "suite": "day"}, {"sample_id": "owl", "suite": "Day"}]
+    assert "No model has a video in the suite Day" in tree.add("m/day/fox.mp4", "m/day/owl.mp4").start_with(
+        rows
+    )
+
+
 def test_a_case_may_bear_its_suites_name(tree):
     tree.add("m/s/s.mp4", "m/s/t.mp4").start()
     assert tree.found("m") == {"s/s": "m/s/s.mp4", "s/t": "m/s/t.mp4"}

@@ -1,8 +1,10 @@
 """Patterns, and what `init` makes of trees as generators leave them."""
 
+import numpy as np
 import pytest
 
 from metric_impl.errors import SettingsError
+from metric_impl.inputs.encode import write_h264
 from tests.catalog.trees import grid
 from worldatlas_assets.catalog.pattern import Pattern
 
@@ -113,6 +115,16 @@ def test_a_plain_tree_is_not_doubted(tree, files):
     assert sorted(tree.catalog().models) == sorted({name.split("/")[0] for name in files})
 
 
+@pytest.mark.parametrize(("template", "exit_code"), [("{case}/{model}.mp4", 2), ("{model}/{case}.mp4", 0)])
+def test_where_names_say_nothing_first_frames_tell_cases_from_models(tree, template, exit_code):
+    for shade, case in (40, "fox"), (140, "boat"):
+        for noise, model in enumerate(["alpha", "beta"]):
+            frames = np.full((2, 32, 32, 3), shade + noise, np.uint8)
+            write_h264(tree.predictions / template.format(model=model, case=case), frames, 8)
+    result = tree.init()
+    assert (result.exit_code, "{case}/{model}.*" in result.stderr) == (exit_code, bool(exit_code))
+
+
 def test_a_doubt_can_be_overruled(tree):
     tree.add(*grid("{model}/{case}_{seed}.mp4", seeds="12"))
     assert "--as-is" in tree.init().stderr
@@ -160,6 +172,13 @@ def test_inputs_may_lie_beside_the_models_or_elsewhere(tree):
 def test_a_pattern_that_matches_nothing_shows_what_is_there(tree):
     stop = tree.add("wan/fox.mp4").init("--pattern", "{model}/{case}/video.mp4")
     assert (stop.exit_code, "holds wan/fox.mp4" in stop.stderr, tree.root.exists()) == (2, True, False)
+
+
+def test_an_input_pattern_that_matches_nothing_stops_init(tree):
+    tree.add("wan/fox/video.mp4", "wan/fox/input.png")
+    pattern = "--pattern", "{model}/{case}/video.mp4"
+    assert "No image matches" in tree.init(*pattern, "--input", "{case}/input.png").stderr
+    assert "Input images: 1 of 1" in tree.start(*pattern, "--input", "{model}/{case}/input.png")
 
 
 def test_a_manifest_that_matches_nothing_gets_a_pattern_too(tree):

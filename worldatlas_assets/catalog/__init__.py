@@ -163,7 +163,8 @@ class Catalog:
 
     def warnings(self) -> list[str]:
         """What was left out or looks wrong, as sentences. It reads no video."""
-        return list(self.findings.warnings())
+        entered = {suite for suites in self._entered.values() for suite in suites}
+        return list(self.findings.warnings([suite for suite in self._whole_suites if suite not in entered]))
 
     @cached_property
     def findings(self) -> Findings:

@@ -10,7 +10,7 @@ from metric_impl.errors import CannotRun, SettingsError
 from metric_impl.inputs.names import VIDEO_SUFFIXES
 from worldatlas_assets.catalog.layouts import Files, ModelFolder, Place, match_files, match_inputs
 from worldatlas_assets.catalog.manifest import Case
-from worldatlas_assets.catalog.pattern import INPUT_FIELDS, Pattern
+from worldatlas_assets.catalog.pattern import Pattern
 from worldatlas_assets.catalog.tree import Tree, spelled
 from worldatlas_assets.workspace.layout import OWN_FOLDERS
 from worldatlas_assets.workspace.settings import Workspace
@@ -66,7 +66,7 @@ class Discovery:
     @cached_property
     def _inputs(self) -> dict[Place, list[str]]:
         text = self._workspace.settings.input
-        return match_inputs(self.root, Pattern(text, INPUT_FIELDS)) if text else {}
+        return match_inputs(self.root, Pattern(text, needed=["case"])) if text else {}
 
     def _model_folders(self) -> dict[str, ModelFolder]:
         tree = self.tree

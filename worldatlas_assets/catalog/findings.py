@@ -65,8 +65,10 @@ class Findings:
         borne -= {(case.suite, case.sample_id) for case in self._cases}
         return [name for name in names if name in borne]
 
-    def warnings(self) -> Iterator[str]:
+    def warnings(self, empty_suites: Collection[str]) -> Iterator[str]:
         if self._workspace.settings.predictions is not None:
+            if empty_suites:
+                yield f"No model has a video in the suite {some(empty_suites)}."
             yield from self._about_cases()
             yield from self._about_models()
             yield from self._about_files()

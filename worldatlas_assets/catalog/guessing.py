@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from worldatlas_assets.catalog.openings import first_is_the_case
 from worldatlas_assets.catalog.pattern import SEED_NUMBER, Pattern, literal
 from worldatlas_assets.catalog.tree import Tree, spelled, stem_of, without_twins
 
@@ -65,11 +66,11 @@ def doubt_about(tree: Tree) -> Doubt | None:
     if depth == 1:
         return _flat(names) if count == len(rows) else None
     stills = [tree.relative(path) for _, listing in tree.walk(tree.root) for path in listing.images]
-    regular = [row for row in rows if len(row) == depth]
+    regular = {path: row for path, row in zip(paths, rows, strict=True) if len(row) == depth}
     found = _misnamed(rows)
     if found is None or found.pattern is None:
         found = (_rearranged(regular, stills) if count >= MOST * len(rows) else None) or found
-    if found and found.pattern and not found.input:
+    if found and found.pattern:
         return Doubt(found.problem, found.pattern, _input_pattern(found.pattern, stills))
     return found
 
@@ -110,8 +111,9 @@ def _misnamed(rows: Sequence[list[str]]) -> Doubt | None:
     return None
 
 
-def _rearranged(rows: Sequence[list[str]], stills: Sequence[str]) -> Doubt | None:
+def _rearranged(paths: Mapping[str, list[str]], stills: Sequence[str]) -> Doubt | None:
     """Paths of one depth, whose folders or numbers mean something else."""
+    rows = list(paths.values())
     *folders, stems = (list(column) for column in zip(*rows, strict=True))
     if len(folders) > 3:
         return None
@@ -133,7 +135,10 @@ def _rearranged(rows: Sequence[list[str]], stills: Sequence[str]) -> Doubt | Non
     has_inputs = len(levels) == 2 and _input_name(stills, depth=2, least=MOST * len(tops)) is not None
     votes = {place: _swap_votes(tops, set(levels[place])) for place in range(1, len(levels))}
     place = max(votes, key=votes.__getitem__)
-    if len(set(levels[place])) > 1 and votes[place] + has_inputs >= 0.5:
+    vote = votes[place] + has_inputs
+    if len(levels) == 2 and -1 < vote < 1.5:
+        vote += first_is_the_case(dict(zip(zip(*levels, strict=True), paths, strict=True)))
+    if len(set(levels[place])) > 1 and vote >= 0.5:
         roles[0], roles[place] = roles[place], roles[0]
         problems.insert(0, f"the folders at the top seem to be {roles[0].strip('{}')}s, not models")
     if not problems:

@@ -15,6 +15,7 @@ from worldatlas_assets.catalog.records import Record, read_records
 
 NAME = r"[^\x00-\x1f]+"
 MAX_NAME = 1000
+MAX_SEEDS = 1000
 Name = Annotated[str, Field(pattern=f"^{NAME}$", max_length=MAX_NAME)]
 
 BINDING_ONLY = "source_filename_v1"
@@ -40,7 +41,7 @@ def _rate(value: object) -> object:
     return value
 
 
-Count = Annotated[Annotated[int, Field(ge=0)] | None, BeforeValidator(_unless_unknown)]
+Unknowable = BeforeValidator(_unless_unknown)
 
 
 class Strata(Record):
@@ -66,10 +67,10 @@ class Case(Strata):
     subject: str | None = None
     """What moves, in a few words. `worldatlas masks` looks for it."""
     mask_path: Name | None = None
-    has_mask: Annotated[bool | None, BeforeValidator(_unless_unknown)] = None
-    mask_count: Count = None
+    has_mask: Annotated[bool | None, Unknowable] = None
+    mask_count: Annotated[Annotated[int, Field(ge=0)] | None, Unknowable] = None
     fps: Annotated[Annotated[float, Field(ge=0)] | None, BeforeValidator(_rate)] = None
-    seeds: Count = Field(None, exclude=True)
+    seeds: Annotated[Annotated[int, Field(ge=0, le=MAX_SEEDS)] | None, Unknowable] = Field(None, exclude=True)
     """How many videos each ranked model owes. Only `Catalog.seeds` is ever stored."""
     sample_id_policy: str | None = None
 

@@ -7,8 +7,7 @@ from functools import cached_property
 
 from metric_impl.errors import SettingsError, unknown
 
-VIDEO_FIELDS = ("model", "case", "seed", "suite")
-INPUT_FIELDS = ("case", "suite")
+FIELDS = ("model", "case", "seed", "suite")
 MAX_OPTIONAL_PARTS = 5
 MAX_WILDCARDS = 6
 SEED_NUMBER = r"(?:(?:seed|sample|take|run|rep|s)[-_ ]?)?\d+"
@@ -24,14 +23,14 @@ def literal(text: str) -> str:
 
 
 class Pattern:
-    def __init__(self, text: str, fields: Collection[str] = VIDEO_FIELDS) -> None:
+    def __init__(self, text: str, needed: Collection[str] = ("model", "case")) -> None:
         self.text = text
         # What comes before the first field is a path like any other, so it may lead elsewhere with `..`.
         self.start = re.split(r"[][{}*\\]", text)[0].rpartition("/")[0] or "/" * text.startswith("/")
-        self._parts = self._parse(text.removeprefix(self.start).strip("/"), fields)
+        self._parts = self._parse(text.removeprefix(self.start).strip("/"))
         always = {token for tokens, optional in self._parts if not optional for token in tokens}
-        for name in ("model", "case"):
-            if name in fields and f"{{{name}}}" not in always:
+        for name in needed:
+            if f"{{{name}}}" not in always:
                 raise self._error(f"it needs {{{name}}}, outside any [ ]")
         self.has_seeds = any(token.startswith("{seed") for tokens, _ in self._parts for token in tokens)
 
@@ -56,7 +55,7 @@ class Pattern:
             for form in forms
         ]
 
-    def _parse(self, text: str, fields: Collection[str]) -> list[tuple[list[str], bool]]:
+    def _parse(self, text: str) -> list[tuple[list[str], bool]]:
         parts: list[tuple[list[str], bool]] = [([], False)]
         for token in _TOKEN.findall(text):
             tokens, optional = parts[-1]
@@ -64,8 +63,8 @@ class Pattern:
                 raise self._error(f"{token} is unpaired or nested. Write \\{token} for the character itself")
             if token in ("[", "]"):
                 parts.append(([], not optional))
-            elif token.startswith("{") and token[1:-1] not in fields:
-                raise self._error(str(unknown("field", token[1:-1], fields)).rstrip("."))
+            elif token.startswith("{") and token[1:-1] not in FIELDS:
+                raise self._error(str(unknown("field", token[1:-1], FIELDS)).rstrip("."))
             else:
                 tokens.append(_OPTIONAL_SEED if optional and token == "{seed}" else token)
         if parts[-1][1]:

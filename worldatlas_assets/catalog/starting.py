@@ -37,6 +37,11 @@ def start(draft: Workspace, as_is: bool) -> Workspace:
         tree = catalog.discovery.tree
         there = some([tree.relative(path) for path in tree.clips_below(tree.root)]) or "no videos"
         raise SettingsError(f"No video matches the pattern '{settings.pattern}'. {tree.root} holds {there}.")
+    if settings.input and catalog.all_cases and not any(map(catalog.discovery.input_of, catalog.all_cases)):
+        raise SettingsError(
+            f"No image matches --input '{settings.input}' for a case such as {catalog.all_cases[0].stem}. "
+            f"The pattern starts at {catalog.discovery.root}."
+        )
     # Counting the models reads the manifest too, so that a fault in either shows before anything is written.
     if catalog.models and not settings.manifest:
         path, named = draft.root / MANIFEST_FILE, catalog.findings.named(keep_strays=as_is)

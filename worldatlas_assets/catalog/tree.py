@@ -68,6 +68,7 @@ class Tree:
         self._listings: dict[str, Listing] = {}
         self._clips: dict[str, list[str]] = {}
         self._folders: set[str] = set()
+        self._links: set[str] = set()
 
     def relative(self, path: str) -> str:
         return path.removeprefix(f"{self.root.rstrip('/')}/")
@@ -82,18 +83,10 @@ class Tree:
             self._folders.update(listing.folders)
         return self._listings[folder]
 
-    def walk(self, folder: str, above: frozenset[str] = frozenset()) -> Iterator[tuple[str, Listing]]:
+    def walk(self, top: str) -> Iterator[tuple[str, Listing]]:
         """Every readable folder from this one down, following links but not loops."""
-        real = os.path.realpath(folder).rstrip("/") + "/"
-        if any(each.startswith(real) for each in above):
-            return
-        try:
-            listing = self.listing(folder)
-        except OSError:
-            return
-        yield folder, listing
-        for below in listing.folders:
-            yield from self.walk(below, above | {real})
+        root = [] if top == self.root else [_real(self.root)]
+        return self._walk(top, [*root, _real(top)])
 
     def clips_in(self, folder: str) -> list[str]:
         """Its videos and animated images, without thumbnails. With none, itself if it holds frames."""
@@ -110,7 +103,7 @@ class Tree:
         return self._clips[folder]
 
     def clips_below(self, top: str) -> Iterator[str]:
-        for folder, _ in self.walk(top, frozenset([self._real_root]) if top != self.root else frozenset()):
+        for folder, _ in self.walk(top):
             with suppress(OSError):
                 yield from (clip for clip in self.clips_in(folder) if clip != top)
 
@@ -132,9 +125,18 @@ class Tree:
         """The folders that have been looked into so far."""
         return self._listings.items()
 
-    @property
-    def _real_root(self) -> str:
-        return os.path.realpath(self.root).rstrip("/") + "/"
+    def _walk(self, folder: str, trail: list[str]) -> Iterator[tuple[str, Listing]]:
+        """`trail` holds the real paths of the folders that led here, and ends with this one's."""
+        if any(above.startswith(trail[-1]) for above in trail[:-1]):
+            return
+        try:
+            listing = self.listing(folder)
+        except OSError:
+            return
+        yield folder, listing
+        for below in listing.folders:
+            real = _real(below) if below in self._links else f"{trail[-1]}{below.rpartition('/')[2]}/"
+            yield from self._walk(below, [*trail, real])
 
     def _list(self, folder: str) -> Listing:
         listing = Listing()
@@ -147,6 +149,8 @@ class Tree:
             lower = name.lower()
             if _is_folder(entry):
                 kind = listing.folders
+                if entry.is_symlink():
+                    self._links.add(path)
             elif lower.endswith(VIDEO_SUFFIXES):
                 kind = listing.videos
             elif lower.endswith(IMAGE_SUFFIXES):
@@ -162,6 +166,10 @@ class Tree:
         if folder != self.root and any(mark <= others for mark in OWN_MARKS):
             return Listing(ours=True, is_workspace=SETTINGS_FILE in others)
         return listing
+
+
+def _real(folder: str) -> str:
+    return os.path.realpath(folder).rstrip("/") + "/"
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

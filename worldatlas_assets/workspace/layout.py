@@ -45,4 +45,5 @@ def foreign_files(root: Path) -> list[str]:
 
 def portable(path: Path | str, root: Path) -> str:
     """Relative for what lies inside the workspace, so that the workspace can be moved."""
-    return os.fspath(path).removeprefix(f"{root}{os.sep}")
+    text = os.fspath(path)
+    return "." if text == os.fspath(root) else text.removeprefix(f"{root}{os.sep}")
