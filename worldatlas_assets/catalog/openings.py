@@ -15,8 +15,8 @@ from metric_impl.inputs.video import open_video
 
 LOOKED_AT = 3
 THUMBNAIL = 16, 16
-# In grey levels. Encoders and crops move a thumbnail by less, and another scene by more.
-SAME_PICTURE, OTHER_PICTURE = 12, 24
+# In grey levels. Another scene differs by more, and by over twice as much as another crop of the same one.
+OTHER_PICTURE = 24
 
 
 def first_is_the_case(paths: Mapping[tuple[str, str], str]) -> int:
@@ -33,7 +33,7 @@ def first_is_the_case(paths: Mapping[tuple[str, str], str]) -> int:
     if not all(gaps):
         return 0
     within_first, within_second = map(median, gaps)
-    if min(within_first, within_second) > SAME_PICTURE or max(within_first, within_second) < OTHER_PICTURE:
+    if max(within_first, within_second) < max(OTHER_PICTURE, 2 * min(within_first, within_second)):
         return 0
     return 1 if within_first < within_second else -1
 

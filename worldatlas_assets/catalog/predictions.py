@@ -85,10 +85,6 @@ class Model:
         self._contents, self._remap, self._claim = contents, remap, claim
         self._located: dict[tuple[str, str], Seeds | Unscored] = {}
 
-    @property
-    def root(self) -> Path:
-        return Path(self._start)
-
     def written_at(self) -> float:
         return self.files.written_at()
 
