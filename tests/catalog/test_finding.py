@@ -184,9 +184,7 @@ def test_our_own_files_are_never_models(tree, inside, options):
     home = tree.predictions / inside
     assert run_cli("init", home, "--predictions", tree.predictions, *options).exit_code == 0
     ours = ["cache/previews/fox.mp4", "masks/default/fox/0.png", "exports/1/fox.mp4", "reports/fox.mp4"]
-    tree.add(
-        *(f"{inside}/{name}" for name in ours), "site/index.html", "site/leaderboard.tex", "site/fox.mp4"
-    )
+    tree.add(*(f"{inside}/{name}" for name in ours), "site/worldatlas_report.json", "site/fox.mp4")
     catalog = Catalog(Workspace.open(home))
     assert (catalog.partitions, catalog.warnings()) == ([("ltx", "default"), ("wan", "default")], [])
 

@@ -139,7 +139,13 @@ def test_models_that_share_no_case_stop_init(tree):
 
 
 def test_a_pattern_finds_later_models_and_seeds_and_offers_later_cases(tree):
-    tree.add(*grid("{case}/{model}.mp4"), *grid("{case}/original.png"), "fox/poster.jpg", "all.mp4")
+    tree.add(
+        *grid("{case}/{model}.mp4"),
+        *grid("{case}/original.png"),
+        "fox/poster.jpg",
+        "fox/wan-audio.mp4",
+        "all.mp4",
+    )
     said = tree.start("--pattern", "{case}/{model}[_{seed}].*", "--input", "{case}/original.*")
     assert "2 models × 3 cases × 1 seed" in said
     assert "do not match the pattern {case}/{model}[_{seed}].*: all.mp4" in said

@@ -119,11 +119,10 @@ class MatchedFiles(Files):
         self._clips: list[Clip] = []
         for place, seeds in matched.items():
             chosen = {seed: tree.choose(seeds[seed]) for seed in sorted(seeds, key=_seed_order)}
-            kept = set(without_twins([path for paths in chosen.values() for path in paths]))
             clips = {
                 seed: paths
                 for seed, paths in chosen.items()
-                if paths[0] in kept and (tree.is_folder(paths[0]) or is_video_file(paths[0]))
+                if tree.is_folder(paths[0]) or is_video_file(paths[0])
             }
             # Beside videos, a still with a number of its own is a thumbnail and no seed.
             self._places[place] = clips or dict([next(iter(chosen.items()))])
@@ -184,9 +183,9 @@ def _matches(tree: Tree, top: str, pattern: Pattern) -> Iterator[tuple[str, dict
             if fields := pattern.match(folder[start:], is_folder=True) or (first if first == last else None):
                 yield folder, fields
                 continue
-        for path in (*listing.videos, *listing.images):
-            if fields := pattern.match(path[start:]):
-                yield path, fields
+        videos = {path: fields for path in listing.videos if (fields := pattern.match(path[start:]))}
+        yield from ((path, videos[path]) for path in without_twins(list(videos)))
+        yield from ((path, fields) for path in listing.images if (fields := pattern.match(path[start:])))
 
 
 def _seed_order(seed: str | None) -> tuple[int, str]:

@@ -163,7 +163,7 @@ class Tree:
             # Such a name can be neither stored nor shown.
             (listing.not_utf8 if not name.isascii() and _NOT_UTF8.search(name) else kind).append(path)
         others = {path.rpartition("/")[2] for path in listing.others}
-        if folder != self.root and any(mark <= others for mark in OWN_MARKS):
+        if folder != self.root and others & OWN_MARKS:
             return Listing(ours=True, is_workspace=SETTINGS_FILE in others)
         return listing
 

@@ -12,7 +12,7 @@ MANIFEST_FILE = "manifest.csv"
 PRIVATE_FOLDERS = ("store", "cache", "locks", "dagster", "kept")
 """We write, replace and delete in these without asking."""
 OWN_FOLDERS = (*PRIVATE_FOLDERS, "masks", "exports", "reports")
-OWN_MARKS = ({SETTINGS_FILE}, {"worldatlas_export.json"}, {"index.html", "leaderboard.tex"})
+OWN_MARKS = {SETTINGS_FILE, "worldatlas_export.json", "worldatlas_report.json"}
 """The files by which a workspace, an export and a report are known, wherever they were put."""
 WORKSPACE_VARIABLE = "WORLDATLAS_WORKSPACE"
 
