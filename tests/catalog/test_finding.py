@@ -55,11 +55,18 @@ def test_a_withheld_video_is_still_owed(tree, start, models, cases, withheld):
     assert tree.owed() == dict.fromkeys(cases, 1)
 
 
-def test_what_may_be_either_stops_init_and_can_be_settled_both_ways(tree):
+@pytest.mark.parametrize("stray", ["mine.mp4", "figures/all_grid.mp4", "previews/c0.mp4", "s_old/c0.mp4"])
+def test_a_stray_gives_its_model_no_suite_to_lead(tree, stray):
+    tree.add(*grid("{model}/s/{case}.mp4", "ab", NUMBERED), f"b/{stray}", "b/gold/c0.mp4").start()
+    assert (list(tree.catalog().suites), tree.catalog().unmatched("b")) == (["gold", "s"], [stray])
+
+
+def test_what_may_be_either_stops_init(tree):
     stop = tree.add(*grid("{model}/{case}.mp4", "ab", WORDS), "a/heron.mp4").init()
     assert (stop.exit_code, "One model alone has heron (a)" in stop.stderr) == (2, True)
     tree.follow(stop.stderr)
     assert tree.found("b")["heron"] == "no_video"
+    assert "missing videos: b 1" in run_cli("init", tree.root, "--add-cases").stderr
 
 
 def test_a_stray_can_be_made_a_case(tree):
@@ -215,4 +222,7 @@ def test_a_manifests_images_and_masks_are_no_model(tree):
         "mask_path": str(tree.predictions / "drawn/fox"),
     }
     tree.start_with([{"sample_id": "fox"} | paths])
+    assert tree.catalog().partitions == [("m", "s")]
+    settings = tree.root / "worldatlas.toml"
+    settings.write_text(settings.read_text().replace(str(tree.root.parent), ".."))
     assert tree.catalog().partitions == [("m", "s")]

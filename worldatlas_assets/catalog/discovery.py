@@ -8,7 +8,14 @@ from natsort import natsorted
 
 from metric_impl.errors import CannotRun, SettingsError
 from metric_impl.inputs.names import VIDEO_SUFFIXES
-from worldatlas_assets.catalog.layouts import Files, ModelFolder, Place, match_files, match_inputs
+from worldatlas_assets.catalog.layouts import (
+    Files,
+    ModelFolder,
+    Place,
+    match_files,
+    match_inputs,
+    spelled_from,
+)
 from worldatlas_assets.catalog.manifest import Case
 from worldatlas_assets.catalog.pattern import Pattern
 from worldatlas_assets.catalog.tree import Tree, spelled
@@ -34,7 +41,9 @@ class Discovery:
         for case in self._listed:
             # Real footage may be both a case's input and a reference row's video.
             paths = (case.input_path, case.mask_path)
-            skipped.update(os.path.normpath(p) for p in paths if p and not p.lower().endswith(VIDEO_SUFFIXES))
+            skipped.update(
+                spelled_from(self.root, p) for p in paths if p and not p.lower().endswith(VIDEO_SUFFIXES)
+            )
         if (home := self.home) is not None:
             skipped |= {f"{self.root}/{name}" for name in OWN_FOLDERS} if home == self.root else {home}
         return Tree(self.root, skipped)

@@ -167,7 +167,13 @@ def match_inputs(root: str, pattern: Pattern) -> dict[Place, list[str]]:
 
 
 def start_of(root: str, pattern: Pattern) -> str:
-    return os.path.normpath(os.path.join(root, pattern.start)) if pattern.start else root  # noqa: PTH118
+    return spelled_from(root, os.path.join(root, pattern.start))  # noqa: PTH118
+
+
+def spelled_from(root: str, path: str) -> str:
+    """Without `..`, but beginning as `root` does if it lies there, so that equal paths are equal strings."""
+    plain, top = os.path.normpath(path), os.path.normpath(root)
+    return root + plain[len(top) :] if f"{plain}/".startswith(f"{top}/") else plain
 
 
 def place_of(fields: dict[str, str]) -> Place:

@@ -35,7 +35,7 @@ def _unless_unknown(value: object) -> object:
 def _rate(value: object) -> object:
     """As people and ffprobe write it: 23,976 or 24 fps or 30000/1001."""
     if isinstance(value := _unless_unknown(value), str):
-        text = re.sub(r"\s*(fps|hz)$", "", value.strip().lower()).replace(",", ".")
+        text = re.sub(r"\s*(fps|hz|p|f(rames)?/s)$", "", value.strip().lower()).replace(",", ".")
         with suppress(ValueError, ArithmeticError):
             return float(Fraction(text) if "/" in text else text)
     return value
@@ -70,7 +70,9 @@ class Case(Strata):
     has_mask: Annotated[bool | None, Unknowable] = None
     mask_count: Annotated[Annotated[int, Field(ge=0)] | None, Unknowable] = None
     fps: Annotated[Annotated[float, Field(ge=0)] | None, BeforeValidator(_rate)] = None
-    seeds: Annotated[Annotated[int, Field(ge=0, le=MAX_SEEDS)] | None, Unknowable] = Field(None, exclude=True)
+    seeds: Annotated[Annotated[int, Field(ge=0, le=MAX_SEEDS)] | None, Unknowable] = Field(
+        default=None, exclude=True
+    )
     """How many videos each ranked model owes. Only `Catalog.seeds` is ever stored."""
     sample_id_policy: str | None = None
 

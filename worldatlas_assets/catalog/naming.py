@@ -23,7 +23,9 @@ _COMPILATION = re.compile(
 _SCRATCH = re.compile(
     r"all|backup|bak|copy|debug|final|old|out(put)?|previews?|te?mp|test|untitled|videos?|x"
 )
-_COPY_ENDING = re.compile(r"[-_ .]*(\(\d+\)|backup|bak|copy( \d+)?|old|preview|te?mp)$", re.IGNORECASE)
+_COPY_ENDING = re.compile(
+    r"(\s*\(\d+\)|(^|[-_ .]+)(backups?|bak|copy( \d+)?|old|previews?|te?mp))$", re.IGNORECASE
+)
 # Without a hint in the name, one case in six at most is suspected of being a stray.
 _SHARED_PER_SUSPECT = 5
 
@@ -73,17 +75,32 @@ def name_cases(
         suites[suite][case] = set(names)
     named = NamedCases(dict(sorted(holders.items())))
     sharing = {name for names in holders.values() if len(names) > 1 for name in names}
+    shared = sum(len(names) > 1 for names in holders.values())
     for suite, cases in suites.items():
         entered = set().union(*cases.values()).difference(references)
-        if len(entered & sharing) < 2:
-            continue
-        named.outsiders += sorted(entered - sharing - set(named.outsiders))
-        if not keep_strays:
-            _set_strays_aside(named, suite, cases, entered & sharing)
+        if len(entered & sharing) > 1:
+            named.outsiders += sorted(entered - sharing - set(named.outsiders))
+            strays = _strays(cases, entered & sharing)
+        else:
+            strays = _strays_apart(suite, cases, shared) if entered and entered <= sharing else {}
+        for case, sure in () if keep_strays else strays.items():
+            if sure:
+                named.strays[suite, case] = named.cases.pop((suite, case))
+            else:
+                named.doubtful.append((suite, case))
     return named
 
 
-def _set_strays_aside(named: NamedCases, suite: str, cases: dict[str, set[str]], models: set[str]) -> None:
+def _strays_apart(suite: str, cases: dict[str, set[str]], shared_elsewhere: int) -> dict[str, bool]:
+    """In a suite that one model has to itself, and would lead."""
+    left_over = _COMPILATION.fullmatch(suite.lower()) or _COPY_ENDING.search(suite)
+    loose = suite == DEFAULT_SUITE and 2 * len(cases) <= shared_elsewhere
+    lone = (case for case, holders in cases.items() if len(holders) == 1)
+    return {case: True for case in lone if left_over or loose or _is_by_product(case, cases)}
+
+
+def _strays(cases: dict[str, set[str]], models: set[str]) -> dict[str, bool]:
+    """Each with whether it surely is one."""
     shared = [case for case, holders in cases.items() if 2 * len(holders & models) > len(models)]
     rare = [case for case, holders in cases.items() if holders <= models and 2 * len(holders) <= len(models)]
     shapes = set(map(_shape, shared))
@@ -91,13 +108,15 @@ def _set_strays_aside(named: NamedCases, suite: str, cases: dict[str, set[str]],
     outlines = {_WORDS.sub("a", shape) for shape in shapes}
     odd = [case for case in rare if _shape(case) not in shapes] if shared else []
     few = len(odd) <= max(1, len(shared) // 2)
+    strays = {}
     for case in odd:
         unlike = numbered and _WORDS.sub("a", _shape(case)) not in outlines
         alone = len(cases[case]) == 1 and len(models) > 2 and len(shared) > 1
         if _is_by_product(case, cases) or (few and (unlike or alone)):
-            named.strays[suite, case] = named.cases.pop((suite, case))
+            strays[case] = True
         elif len(models) == 2 and len(odd) * _SHARED_PER_SUSPECT <= len(shared):
-            named.doubtful.append((suite, case))
+            strays[case] = False
+    return strays
 
 
 def _is_by_product(name: str, cases: Collection[str]) -> bool:

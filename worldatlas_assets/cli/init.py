@@ -133,6 +133,13 @@ def _show(catalog: "Catalog", summary: dict[str, Any], verb: str) -> None:
             f"    models: {', '.join(models)}",
             f"    cases: {some([case.sample_id for case in listed])}",
         ]
+        ranked = {name: catalog.models[name] for name in models if name not in catalog.references}
+        lacking = {
+            name: sum(max(0, catalog.seeds(case) - model.count(case)) for case in listed)
+            for name, model in ranked.items()
+        }
+        if short := [f"{name} {count:,}" for name, count in lacking.items() if count]:
+            lines.append(f"    missing videos: {', '.join(short)}")
         notes.print(plain("\n".join(lines)))
     if (with_input := sum(bool(case.input_path) for case in cases)) or catalog.workspace.settings.input:
         notes.print(f"  Input images: {with_input:,} of {counted(len(cases), 'case')}.")
