@@ -14,13 +14,18 @@ OPTIONS = {
     "client.toolbarMode": "minimal",
     "client.showErrorLinks": "false",
     "runner.magicEnabled": "false",
-    "theme.base": "light",
-    "theme.primaryColor": "#2457c5",
-    "theme.textColor": "#17202e",
-    "theme.secondaryBackgroundColor": "#f3f5f9",
-    "theme.borderColor": "#dfe4ec",
     "theme.baseFontSize": "15",
 }
+# Light and dark, as in the pages' style sheet. The browser chooses.
+COLOURS = {
+    "primaryColor": ("#2457c5", "#5b8def"),
+    "backgroundColor": ("#ffffff", "#0f131a"),
+    "secondaryBackgroundColor": ("#f3f5f9", "#1a202b"),
+    "textColor": ("#17202e", "#e7ebf2"),
+    "borderColor": ("#dfe4ec", "#2c3442"),
+}
+for name, (light, dark) in COLOURS.items():
+    OPTIONS |= {f"theme.light.{name}": light, f"theme.dark.{name}": dark}
 # Another site's page that points its own name at this machine gets no connection.
 HOSTS = ("127.0.0.1", "localhost")
 

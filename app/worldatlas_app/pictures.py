@@ -8,7 +8,7 @@ import numpy as np
 from metric_impl.evidence import Evidence
 from metric_impl.inputs.video import Video
 from metric_impl.passes.motion.pictures import MaskSequence
-from worldatlas_app.previews import Frame, fit
+from worldatlas_assets.results.presentation.previews import Frame, fit, squared
 
 LONG_SIDE = 480
 STILL_LONG_SIDE = 960
@@ -53,4 +53,4 @@ def track_picture(tracks: Evidence, video: Video) -> Frame:
             cv2.polylines(picture, list(steps), False, colour, 2, cv2.LINE_AA, SUBPIXEL_BITS)
             for start in path[visible][:1].tolist():
                 cv2.circle(picture, start, 4 << SUBPIXEL_BITS, colour, -1, cv2.LINE_AA, SUBPIXEL_BITS)
-    return picture
+    return squared(picture, video)

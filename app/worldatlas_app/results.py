@@ -2,18 +2,30 @@
 
 import os
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from duckdb import DuckDBPyConnection
 
+from metric_impl.errors import CannotRun
 from metric_impl.files import signature
 from worldatlas_assets.results.database import read_results
-from worldatlas_assets.results.rankings import Scope, Standing, load_grid, revisions, standings
+from worldatlas_assets.results.presentation.boards import Ranking
+from worldatlas_assets.results.presentation.records import Row
+from worldatlas_assets.results.rankings import (
+    Board,
+    Grid,
+    Scope,
+    Standing,
+    changes,
+    loading,
+    revisions,
+    standings,
+)
+from worldatlas_assets.results.rankings.gaps import gaps as read_gaps
 from worldatlas_assets.workspace.layout import DATABASE_FILE, WORKSPACE_VARIABLE
 
-Row = dict[str, Any]
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -27,6 +39,14 @@ def identity() -> str | None:
         return signature((workspace() / DATABASE_FILE).stat())
     except OSError:
         return None
+
+
+def readable() -> bool:
+    try:
+        with read_results(workspace()):
+            return True
+    except CannotRun:
+        return False
 
 
 def cached(read: Callable[Concatenate[DuckDBPyConnection, P], T], size: int = 16) -> Callable[P, T]:
@@ -49,18 +69,16 @@ def _standings(_: DuckDBPyConnection, revision: str, suite: str, scope: Scope) -
 
 
 rows = cached(_rows, size=256)
-grid = cached(load_grid, size=8)
-ranked = cached(_standings)
+grid = cached(loading.load_grid, size=8)
+metrics = cached(loading.load_metrics)
+ranked = cached(_standings, size=64)
+gaps = cached(read_gaps)
 known_revisions = cached(revisions.revisions)
 suites = cached(revisions.suites)
 rank_changes = cached(revisions.rank_changes)
 parameter_changes = cached(revisions.parameter_changes)
+what_changed = cached(changes.what_changed)
 
 
-def case(suite: str, sample_id: str) -> Row:
-    return rows("SELECT * FROM cases WHERE suite = ? AND sample_id = ?", suite, sample_id)[0]
-
-
-def videos(suite: str, sample_id: str) -> dict[str, Row]:
-    found = rows("SELECT * FROM videos WHERE suite = ? AND sample_id = ?", suite, sample_id)
-    return {video["model"]: video for video in found}
+def ranking(grid: Grid, scope: Scope, board: Board) -> Ranking:
+    return Ranking(grid, scope, board, partial(ranked, grid.revision, grid.suite))

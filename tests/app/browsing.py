@@ -13,7 +13,9 @@ from playwright.sync_api import sync_playwright
 PAGES = ("Leaderboard", "Pairs", "Case", "Compare", "Health", "Metrics")
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-VIEWPORT = {"width": 1360, "height": 900}
+VIEWPORT = {"width": 1440, "height": 900}
+PHONE = {"width": 390, "height": 844}
+WIDEST = "(document.querySelector('[data-testid=stMain]') ?? document.body).scrollWidth"
 PATIENCE_SECONDS = 90
 DRAWN = """(title) => document.querySelector('[data-testid="stAlertContainer"]') || (
     document.querySelector(`.wa-footer[data-page="${title}"]`)
@@ -67,3 +69,25 @@ def wait_until_drawn(page, title):
     # The app uses no alerts of its own, so one is an error in Python or in the browser.
     if errors := page.get_by_test_id("stAlertContainer").all_inner_texts():
         raise AssertionError(errors[0])
+
+
+def go_to(page, title):
+    page.get_by_role("link", name=title, exact=True).click()
+    wait_until_drawn(page, title)
+
+
+def is_dark(locator):
+    red, *_ = locator.evaluate("(element) => getComputedStyle(element).backgroundColor.match(/\\d+/g)")
+    return int(red) < 64
+
+
+def assert_fits_a_phone(page):
+    """Each row shows its whole name beside its score, and the page is no wider than the screen."""
+    rows = page.locator(".wa-board:visible tbody tr")
+    edges = rows.evaluate_all("(rows) => rows.map((row) => row.cells[2].getBoundingClientRect().right)")
+    assert len(edges) == 30
+    assert max(edges) <= PHONE["width"]
+    assert rows.evaluate_all(
+        "(rows) => rows.every(({cells}) => cells[1].scrollWidth <= cells[1].clientWidth)"
+    )
+    assert page.evaluate(WIDEST) <= PHONE["width"]

@@ -1,103 +1,149 @@
-"""Every model on one case, and the evidence behind one model's scores."""
+"""Every model on one case, and the evidence behind one video's scores."""
 
 import numpy as np
 import streamlit as st
 
-from worldatlas_app import markup, player, results
-from worldatlas_app.controls import Controls, official_banner
-from worldatlas_app.results import Row
-from worldatlas_app.views.case_card import show_case
+from metric_impl.errors import Status
+from worldatlas_app.controls import Controls
+from worldatlas_app.outcomes import Outcomes
+from worldatlas_app.page import Served, link, put
 from worldatlas_app.views.evidence import show_evidence
-from worldatlas_assets.results.rankings import Grid, Scope, boards
-from worldatlas_assets.results.rankings.boards import case_scores
-from worldatlas_assets.results.rankings.figures import number
+from worldatlas_assets.results.presentation import about, clips, markup
+from worldatlas_assets.results.presentation.charts import shaded
+from worldatlas_assets.results.presentation.records import Row, Take
+from worldatlas_assets.results.rankings import Scope, boards
+from worldatlas_assets.results.rankings.bootstrap import optional
+from worldatlas_assets.results.rankings.figures import interval, number
 
-VIDEOS_AT_ONCE = 6
-SCORES = """SELECT model, metric, status, reason, message, raw, normalized FROM score_history
-    WHERE revision = ? AND suite = ? AND sample_id = ?"""
+MODELS_AT_ONCE = 6
+SEEDS_AT_ONCE = 12
 
 
 def show() -> None:
-    markup.title("Case", "Every model's video on one case, and why it got its scores.")
+    put(markup.title("Case", "Every model's video on one case, and why it got its scores."))
     controls = Controls()
-    revision = controls.revision()
-    grid = controls.grid(revision)
-    sample_ids = [sample_id for sample_id in grid.sample_ids.tolist() if sample_id is not None]
-    if not sample_ids:
-        markup.empty("This suite has no current scores", "`worldatlas run` brings it up to date.")
+    records = controls.revision()
+    grid = controls.grid(records)
+    if not (sample_ids := [sample_id for sample_id in grid.sample_ids.tolist() if sample_id is not None]):
+        put(markup.empty("This suite has no current scores", "`worldatlas run` brings it up to date."))
         return
     best_covered = int((~np.isnan(grid.scores)).sum(axis=(0, 1)).argmax())
     sample_id = controls.pick("Case", "case", sample_ids, default=best_covered)
-    overall = boards(grid)[0]
-    official_banner(revision, overall.official)
+    board = controls.board(grid, Scope())
+    outcomes, media = Outcomes(records, grid, board, sample_id), Served()
+    card = clips.case_card(records.case(grid.suite, sample_id), media, sample_id)
+    put(about.official_banner(records.revision, board.official), card)
+    if not outcomes.totals:
+        return
 
-    case = results.case(grid.suite, sample_id)
-    show_case(case, sample_id)
-
-    on_case = case_scores(grid, Scope(), overall)[:, sample_ids.index(sample_id)]
-    totals = {
-        grid.models[i]: None if np.isnan(on_case[i]) else float(on_case[i])
-        for i in np.argsort(-on_case, stable=True)
-    }
-    scores = {
-        (row["model"], row["metric"]): row
-        for row in results.rows(SCORES, revision.name, grid.suite, sample_id)
-    }
-    videos = results.videos(grid.suite, sample_id) if revision.is_current else {}
-    if videos:
-        _videos(videos, totals)
-    _scores(grid, totals, scores)
-    if not revision.is_current:
-        markup.empty("No videos or evidence", "They are kept for the current revision only.")
-    elif videos:
-        markup.section("Evidence", "Drawn from what the networks stored while scoring.")
-        model = Controls().pick("Model", "model", [model for model in totals if model in videos])
-        show_evidence(videos[model], [row for (name, _), row in scores.items() if name == model])
+    sides = {side: model for side in "ab" if (model := st.query_params.get(side)) in outcomes.totals}
+    st.session_state.shown |= sides
+    compared = list(dict.fromkeys(sides.values()))
+    models = [*compared, *(model for model in outcomes.totals if model not in compared)]
+    above = st.container()
+    if records.revision.is_current or outcomes.videos:
+        model = _evidence(outcomes, models, media)
+        with above:
+            _videos(outcomes, compared or models, model, media)
+    else:
+        put(markup.empty("No videos or evidence", "This revision holds scores alone."))
+    with above:
+        put(*_scores(outcomes, compared or models))
 
 
-def _videos(videos: dict[str, Row], totals: dict[str, float | None]) -> None:
-    markup.section("Videos", "Highest overall score on this case first.")
-    models = [model for model in totals if model in videos]
-    if len(models) > VIDEOS_AT_ONCE:
-        starts = range(0, len(models), VIDEOS_AT_ONCE)
-        pages = {f"{at + 1}-{min(at + VIDEOS_AT_ONCE, len(models))}": at for at in starts}
-        start = pages[Controls().pick("Places", "places", list(pages))]
-        models = models[start : start + VIDEOS_AT_ONCE]
-    across = 4 if len(models) == 4 else 3
-    with player.in_step("videos"):
-        for at in range(0, len(models), across):
-            for column, model in zip(
-                st.columns(across, gap="medium"), models[at : at + across], strict=False
-            ):
-                with column:
-                    markup.label(
-                        model, _format(videos[model]), "" if totals[model] is None else number(totals[model])
-                    )
-                    player.show_video(videos[model])
+def _evidence(outcomes: Outcomes, models: list[str], media: Served) -> str:
+    put(markup.section("Evidence", "Drawn from what was stored while scoring."))
+    controls = Controls()
+    model = controls.pick("Model", "model", models)
+    takes = {take[1] or "": take for take in outcomes.takes[model]}
+    take = takes[
+        controls.pick("Seed", "seed", {seed: seed or "absent" for seed in takes}) if any(takes) else ""
+    ]
+    put(_problems(outcomes.problems(take)))
+    if video := outcomes.videos.get(take):
+        show_evidence(outcomes.records, video, media)
+    return model
 
 
-def _format(video: Row) -> str:
-    if video["width"] is None:
-        return "Not read"
+def _problems(problems: list[tuple[str, str]]) -> str:
+    return markup.notes(markup.html("<b>{}:</b> {}", *problem) for problem in problems) if problems else ""
+
+
+def _videos(outcomes: Outcomes, models: list[str], chosen: str, media: Served) -> None:
+    subtitle = f"Highest first by {outcomes.board.title} on this case, over the metrics that have a score."
+    if len(models) < len(outcomes.totals):
+        everyone = link(
+            f"Show all {len(outcomes.totals)} models", "case", case=outcomes.sample_id, model=chosen
+        )
+        subtitle = markup.html("With {} on this case. {}", outcomes.board.title, everyone)
+    put(markup.section("Videos", subtitle))
+    seeds = max(len(outcomes.takes[model]) for model in models)
+    size = min(MODELS_AT_ONCE, max(2, SEEDS_AT_ONCE // seeds))
+    shown = Controls().part("Places", "places", models, size, models.index(chosen) if chosen in models else 0)
+    tiles = [_tile(outcomes, take, media) for model in shown for take in outcomes.takes[model]]
+    put(clips.side_by_side(tiles, len(tiles) if len(tiles) in (2, 4) else 3))
+
+
+def _tile(outcomes: Outcomes, take: Take, media: Served) -> str:
+    (model, seed), video, problems = take, outcomes.videos.get(take), outcomes.problems(take)
+    scores, total = outcomes.scores.get(take, {}).values(), outcomes.total(take)
+    reference = outcomes.grid.references[outcomes.grid.models.index(model)]
+    remarks = ["reference" if reference else None, seed and f"seed {seed}", video and _format(video)]
+    heading = markup.label(model, " · ".join(filter(None, remarks)), "" if total is None else number(total))
+    unreadable = video and video["width"] is None and any(row["status"] == Status.FAILED for row in scores)
+    if video is None or unreadable:
+        status, message = problems[0] if problems else ("No video", "This revision holds no record of it.")
+        return clips.tile(heading, markup.empty(status, message), _problems(problems[1:]))
+    flags = sorted({flag for row in scores for flag in row["flags"] or ()})
+    return clips.tile(heading, media.video(video), clips.flag_chips(flags), _problems(problems))
+
+
+def _format(video: Row) -> str | None:
     rate = f" at {video['fps']:.3g} fps" if video["fps"] else ""
-    return f"{video['width']}×{video['height']}, {video['frames']} frames{rate}"
+    return video["width"] and f"{video['width']}×{video['height']}, {video['frames']} frames{rate}"
 
 
-def _scores(grid: Grid, totals: dict[str, float | None], scores: dict[tuple[str, str], Row]) -> None:
-    metrics = [metric.name for metric in grid.metrics]
+def _scores(outcomes: Outcomes, models: list[str]) -> list[str]:
+    grid, board = outcomes.grid, outcomes.board
 
-    def cell(model: str, metric: str) -> str:
-        if (row := scores.get((model, metric))) is None:
-            return "stale" if grid.stale[metrics.index(metric), grid.models.index(model)] else "missing"
+    def cell(take: Take, metric: int) -> str:
+        if (row := outcomes.scores.get(take, {}).get(grid.metrics[metric].name)) is None:
+            return "stale" if grid.stale[metric, grid.models.index(take[0])] else "missing"
         if row["normalized"] is None:
             return markup.stacked(row["status"].replace("_", " "), row["reason"])
-        return markup.stacked(markup.shaded(row["normalized"]), f"raw {number(row['raw'])}")
+        return markup.stacked(shaded(row["normalized"]), f"raw {number(row['raw'])}") + clips.flag_chips(
+            row["flags"]
+        )
 
-    headers = [markup.stacked(markup.title_of(name), f"raw: {markup.unit_of(name)}") for name in metrics]
-    rows = (
-        [markup.bold(model), number(total), *(cell(model, name) for name in metrics)]
-        for model, total in totals.items()
+    def over_seeds(mean: float | None, each: list[float | None]) -> str:
+        scored = [score for score in each if score is not None]
+        return markup.stacked(
+            markup.bold(number(mean)), interval(min(scored), max(scored)) if scored[1:] else None
+        )
+
+    rows, indices = [], range(len(grid.metrics))
+    for model in models:
+        takes = outcomes.takes[model]
+        if takes[1:]:
+            means = grid.scores[:, grid.models.index(model), outcomes.index]
+            by_metric = (
+                over_seeds(optional(mean), [outcomes.score(take, metric.name) for take in takes])
+                for metric, mean in zip(grid.metrics, means, strict=True)
+            )
+            name = markup.stacked(markup.bold(model), "mean of its seeds, and their range")
+            rows.append(
+                [name, over_seeds(outcomes.totals[model], list(map(outcomes.total, takes))), *by_metric]
+            )
+        for take in takes:
+            name = (f"seed {take[1]}" if take[1] else "absent seeds") if takes[1:] else markup.bold(model)
+            name = link(name, "case", case=outcomes.sample_id, a=model, model=model, seed=take[1])
+            rows.append([name, number(outcomes.total(take)), *(cell(take, metric) for metric in indices)])
+    titles = {each.name: each.title for each in boards(grid)}
+    units = (
+        markup.stacked(titles[metric.name], metric.unit and f"raw: {metric.unit}") for metric in grid.metrics
     )
-    markup.section("Scores", "Each with its raw value, or the reason why there is none.")
-    with st.container(height=480 if len(totals) > VIDEOS_AT_ONCE else "content", border=False):
-        markup.table(["Model", "Overall", *headers], rows, right=range(1, len(metrics) + 2))
+    headers = ["Model", board.title, *units]
+    return [
+        markup.section("Scores", "Each with its raw value, or the reason why there is none."),
+        markup.box("units", markup.table(headers, rows, right=range(1, len(headers)), names=0)),
+    ]

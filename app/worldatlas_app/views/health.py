@@ -1,170 +1,144 @@
-"""What is unscored or stale, what the protocol is, and how ranks moved."""
+"""What is unscored, stale or flagged, how ranks moved, and what the protocol is."""
 
-import json
+from worldatlas_app import results
+from worldatlas_app.controls import ANY, Controls
+from worldatlas_app.page import download, link, put
+from worldatlas_app.views.rank_changes import show_rank_changes
+from worldatlas_assets.results.presentation import about, clips, markup
+from worldatlas_assets.results.presentation.records import Row
+from worldatlas_assets.results.rankings import Grid, Scope, Standing, notes
+from worldatlas_assets.results.rankings.coverage import RowState
+from worldatlas_assets.results.rankings.figures import coverage, listed
 
-import streamlit as st
-
-from metric_impl.errors import Status
-from worldatlas_app import markup, results
-from worldatlas_app.controls import Controls, describe, official_banner, published
-from worldatlas_assets.results.rankings.figures import number, percent
-from worldatlas_assets.results.rankings.revisions import RevisionSummary, previous
-
-MAX_ROWS = 25
-STATUSES = (
-    "SELECT status, count(*) AS count FROM score_history WHERE revision = ? AND suite = ? GROUP BY status"
-)
-REASONS = """SELECT status, coalesce(reason, status) AS reason, count(*) AS count,
-        list(DISTINCT metric ORDER BY metric) AS metrics, list(DISTINCT model ORDER BY model) AS models
-    FROM score_history WHERE revision = ? AND suite = ? AND status <> 'scored'
-    GROUP BY ALL ORDER BY status, count DESC, reason"""
-EXAMPLES = f"""SELECT model, sample_id, min(message) AS message FROM score_history
-    WHERE revision = ? AND suite = ? AND status <> 'scored' AND coalesce(reason, status) = ?
-    GROUP BY ALL ORDER BY model, sample_id LIMIT {MAX_ROWS}"""
-STALE = """SELECT why, count(*) AS count, list(DISTINCT metric ORDER BY metric) AS metrics,
+ROWS_AT_ONCE = 50
+STATES = {
+    "Scored": [RowState.SCORED],
+    "Not applicable": [RowState.EXCUSED, RowState.NOT_APPLICABLE],
+    "Failed": [RowState.FAILED],
+    "Missing": [RowState.MISSING],
+    "Stale": [RowState.STALE],
+}
+CHOSEN = "revision = ? AND suite = ? AND model = coalesce(?, model)"
+STALE = f"""SELECT why, count(*) AS count, list(DISTINCT metric ORDER BY metric) AS metrics,
         list(DISTINCT model ORDER BY model) AS models
-    FROM cells WHERE revision = ? AND suite = ? AND stale GROUP BY why ORDER BY count DESC, why"""
+    FROM cells WHERE {CHOSEN} AND stale GROUP BY why ORDER BY count DESC, why"""
+FLAGGED = f"""SELECT model, sample_id, seed, list(DISTINCT flag ORDER BY flag) AS flags
+    FROM (SELECT model, sample_id, seed, unnest(flags) AS flag FROM score_history WHERE {CHOSEN})
+    GROUP BY ALL ORDER BY ALL"""
 
 
 def show() -> None:
-    markup.title("Health", "What has no score and why, what is out of date, and what produced the rest.")
+    put(markup.title("Health", "What has no score and why, what is out of date, and what produced the rest."))
     controls = Controls()
-    revision = controls.revision()
-    suite = controls.pick("Suite", "suite", results.suites(revision.name))
-    official_banner(revision, revision.official)
+    records = controls.revision()
+    grid = controls.grid(records)
+    board = controls.board(grid, Scope())
+    model = controls.pick("Model", "model", [ANY, *grid.models]) or None
+    places = [row for row in results.ranking(grid, Scope(), board).places if model in (None, row.model)]
+    chosen = (grid.revision, grid.suite, model)
 
-    counts = {row["status"]: row["count"] for row in results.rows(STATUSES, revision.name, suite)}
-    total = sum(counts.values())
-    stale = results.rows(STALE, revision.name, suite)
-    markup.tiles(
+    put(
+        about.official_banner(records.revision, records.revision.official),
+        _figures(grid, places),
+        *_unranked(places, board.title),
+        *_stale(results.rows(STALE, *chosen)),
+    )
+    _unscored(results.gaps(*chosen))
+    _flagged(results.rows(FLAGGED, *chosen))
+    show_rank_changes(records.revision, grid.suite, board)
+    put(*about.protocol(records))
+
+
+def _figures(grid: Grid, places: list[Standing]) -> str:
+    """Shares are of all that is owed, so a model that has not run yet counts too."""
+    by_model = grid.counts.sum(axis=(1, 3))
+    counts = by_model[:, [grid.models.index(row.model) for row in places]].sum(axis=1)
+    entrants = [row for row in places if not row.reference]
+    figures = [("Ranked", f"{sum(bool(row.rank) for row in entrants)} of {len(entrants)}", "models")]
+    for name, states in STATES.items():
+        count, total = int(counts[states].sum()), max(1, int(counts.sum()))
+        figures.append((name, coverage(count / total), f"{count:,} of {total:,} scores"))
+    return markup.tiles(figures)
+
+
+def _unranked(places: list[Standing], title: str) -> list[str]:
+    rows = [
         [
-            *(
-                (
-                    markup.title_of(status),
-                    f"{counts.get(status, 0):,}",
-                    f"{percent(counts.get(status, 0) / total)} of rows" if total else "",
-                )
-                for status in Status
-            ),
-            ("Stale cells", f"{sum(row['count'] for row in stale):,}", "model × metric"),
+            link(markup.bold(row.model), "health", model=row.model),
+            markup.stacked(row.unranked_because, markup.prose(notes.remedy(row.cause))),
         ]
+        for row in places
+        if row.unranked_because
+    ]
+    return (
+        [markup.section(f"Unranked on {title}"), _reasons(["Model", "Why, and what to do"], rows)]
+        if rows
+        else []
     )
-    if stale:
-        markup.section("Stale cells", "Left out of every mean until a run brings them up to date.")
-        markup.table(
-            ["Why", "Cells", "Metrics", "Models"],
-            ([row["why"], row["count"], _some(row["metrics"]), _some(row["models"])] for row in stale),
-            right={1},
-        )
-    _unscored(revision, suite)
-    _rank_changes(revision, suite)
-    _protocol(revision)
 
 
-def _some(names: list[str], limit: int = 6) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
+def _reasons(headers: list[str], rows: list[list[str]]) -> str:
+    return markup.box("reasons", markup.table(headers, rows, names=0))
 
 
-def _unscored(revision: RevisionSummary, suite: str) -> None:
-    reasons = results.rows(REASONS, revision.name, suite)
-    if not reasons:
-        markup.section("Without a score", "No row has failed, is missing or does not apply.")
+def _stale(stale: list[Row]) -> list[str]:
+    rows = ([row["why"], row["count"], listed(row["metrics"]), listed(row["models"])] for row in stale)
+    heading = markup.section("Stale cells", "Left out of every mean until a run brings them up to date.")
+    return [heading, markup.table(["Why", "Cells", "Metrics", "Models"], rows, right={1})] if stale else []
+
+
+def _unscored(gaps: list[Row]) -> None:
+    if not gaps:
+        put(markup.section("Without a score", "No video is missing, has failed or does not apply."))
         return
-    markup.section("Without a score", "Failed and missing rows count against coverage; the others do not.")
-    markup.table(
-        ["Status", "Reason", "Rows", "Metrics", "Models"],
-        (
-            [
-                markup.chip(
-                    markup.title_of(row["status"]),
-                    "plain" if row["status"] == Status.NOT_APPLICABLE else "bad",
-                ),
-                row["reason"],
-                f"{row['count']:,}",
-                _some(row["metrics"]),
-                _some(row["models"]),
-            ]
-            for row in reasons
-        ),
-        right={2},
+    causes: dict[tuple[bool, str, str], list[Row]] = {}
+    for gap in gaps:
+        causes.setdefault((gap["free"], gap["status"], gap["reason"]), []).append(gap)
+    causes = dict(sorted(causes.items()))
+    summary = (
+        [
+            markup.chip(markup.words(status), "plain" if free else "bad"),
+            reason,
+            f"{len(alike):,}",
+            listed(sorted({metric for gap in alike for metric in gap["metrics"]}), 3),
+            listed(sorted({gap["model"] for gap in alike}), 3),
+        ]
+        for (free, status, reason), alike in causes.items()
     )
-    reason = Controls().pick("Reason", "reason", list(dict.fromkeys(row["reason"] for row in reasons)))
-    examples = results.rows(EXAMPLES, revision.name, suite, reason)
-    markup.table(
-        ["Model", "Case", "What happened"],
-        (
-            [
-                row["model"],
-                markup.link(
-                    row["sample_id"], "case", revision=revision.name, suite=suite, case=row["sample_id"]
-                ),
-                row["message"],
-            ]
-            for row in examples
+    put(
+        markup.section(
+            "Without a score",
+            "Those in grey hold for every model and cost nothing. The others cost coverage.",
         ),
+        markup.table(["Status", "Reason", "Videos", "Metrics", "Models"], summary, right={2}),
     )
-    if len(examples) == MAX_ROWS:
-        markup.notes([f"These are the first {MAX_ROWS} videos. The table score_history has them all."])
-
-
-def _rank_changes(revision: RevisionSummary, suite: str) -> None:
-    others = {other.name: other for other in published() if other != revision}
-    if (default := previous(published(), revision.name)) is None:
-        markup.section("Rank changes", "None yet: this is the only revision of the protocol.")
-        return
-    markup.section("Rank changes", f"From another revision of the protocol to {revision.name}.")
     controls = Controls()
-    names = list(dict.fromkeys([default.name, *others]))
-    start = controls.pick("From", "from", names, lambda name: describe(others[name]))
-    rows = results.rank_changes(start, revision.name, suite)
-    if not rows:
-        markup.empty("Nothing to compare", "These revisions have no model in common in this suite.")
-        return
-    board = controls.pick(
-        "Metric", "metric", list(dict.fromkeys(row["metric"] for row in rows)), markup.title_of
+    reason = controls.pick("Reason", "reason", [ANY, *dict.fromkeys(reason for *_, reason in causes)])
+    chosen = [gap for (*_, its), alike in causes.items() if reason in (ANY, its) for gap in alike]
+    shown = controls.part("Rows", "rows", chosen, ROWS_AT_ONCE)
+    rows = [[_video(gap), markup.stacked(markup.prose(gap["message"] or ""), gap["reason"])] for gap in shown]
+    put(_reasons(["Case and model", "What happened"], rows))
+    headers = ["model", "sample_id", "seed", "status", "reason", "message"]
+    download(
+        "unscored.csv",
+        [*headers, "metrics"],
+        lambda: ([*(gap[key] for key in headers), " ".join(gap["metrics"])] for gap in chosen),
     )
-    if revision.official:
-        official_banner(others[start], others[start].official)
-    markup.table(
-        ["Model", "Rank before", "Rank after", "Places", "Mean before", "Mean after", "Change"],
-        (
-            [
-                markup.bold(row["model"]),
-                row["from_rank"],
-                row["to_rank"],
-                _places(row["places_gained"]),
-                number(row["from_mean"]),
-                number(row["to_mean"]),
-                number(row["mean_change"], "+.3f"),
-            ]
-            for row in rows
-            if row["metric"] == board
-        ),
-        right=range(1, 7),
-    )
-    changes = results.parameter_changes(start, revision.name)
-    markup.notes(f"{key}: {before} → {after}" for key, before, after in changes)
 
 
-def _places(gained: int | None) -> str:
-    if not gained:
-        return "–"
-    return markup.chip(f"▲ {gained}", "good") if gained > 0 else markup.chip(f"▼ {-gained}", "bad")
-
-
-def _protocol(revision: RevisionSummary) -> None:
-    [row] = results.rows("SELECT parameters, weights FROM protocols WHERE revision = ?", revision.name)
-    parameters, weights = (json.loads(row[name] or "{}") for name in ("parameters", "weights"))
-    markup.section(
-        "Protocol", f"{describe(revision)}, first published {revision.first_published_at:%Y-%m-%d %H:%M} UTC."
-    )
-    if weights:
-        markup.table(
-            ["Checkpoint", "SHA-256"], ([name, digest or "absent"] for name, digest in weights.items())
-        )
-    if parameters:
-        with st.expander("Parameters"):
-            markup.table(
-                ["Key", "Value"],
-                ([key, json.dumps(value, ensure_ascii=False)] for key, value in parameters.items()),
+def _flagged(flagged: list[Row]) -> None:
+    if flagged:
+        put(markup.section("Flags", "Reasons to look at a video twice. They change no score."))
+        shown = Controls().part("Videos", "flagged", flagged, ROWS_AT_ONCE)
+        put(
+            _reasons(
+                ["Case and model", "Flags"], [[_video(row), clips.flag_chips(row["flags"])] for row in shown]
             )
+        )
+
+
+def _video(row: Row) -> str:
+    case = link(
+        row["sample_id"], "case", case=row["sample_id"], a=row["model"], model=row["model"], seed=row["seed"]
+    )
+    return markup.stacked(case, row["model"], row["seed"] and f"seed {row['seed']}")

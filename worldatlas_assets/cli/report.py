@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from worldatlas_assets.cli.common import (
+    JsonOption,
+    SuitesOption,
+    WorkspaceOption,
+    emit,
+    notes,
+    plain,
+    workspace_root,
+)
+from worldatlas_assets.cli.leaderboard import RevisionOption
+
+
+def report(
+    folder: Annotated[
+        Path, typer.Argument(metavar="OUT", help="A new or empty folder, or an earlier report.")
+    ],
+    workspace: WorkspaceOption = None,
+    protocol: RevisionOption = None,
+    suite: SuitesOption = None,
+    title: Annotated[str, typer.Option(help="The site's heading.")] = "WorldAtlas leaderboard",
+    pairs: Annotated[int, typer.Option(min=0, metavar="N", help="At most N pairs a suite and metric.")] = 5,
+    hide_names: Annotated[
+        bool, typer.Option("--hide-names", help="Do not name the models on pairs.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a static site, and the leaderboard as Markdown, LaTeX and SVG."""
+    from worldatlas_assets.results.database import read_results
+    from worldatlas_assets.results.rankings.choices import checked, choose_revision
+    from worldatlas_assets.results.rankings.notes import not_official
+    from worldatlas_assets.results.rankings.revisions import suites
+    from worldatlas_assets.results.report import write_report
+    from worldatlas_assets.results.report.site import Options
+
+    root = workspace_root(workspace)
+    with read_results(root) as connection:
+        revision = choose_revision(connection, protocol)
+        known = suites(connection, revision.name)
+        chosen = [checked("suite", name, known) for name in dict.fromkeys(suite or known)]
+        written = write_report(
+            connection, root, revision, chosen, folder, Options(title, pairs, not hide_names)
+        )
+    if as_json:
+        emit({"revision": revision.name, "official": revision.official, **written._asdict()})
+    notes.print(plain(f"Wrote the report of {revision.name}. Open {written.files[0]}"))
+    for problem in written.left_out:
+        notes.print(plain(f"Left out of the pairs: {problem}"), style="yellow")
+    if not revision.official:
+        notes.print(plain(not_official(revision)), style="yellow")
