@@ -1,23 +1,29 @@
-"""Seconds until each page of the app is ready in Chromium: python benchmarks/app_pages.py WORKSPACE
+"""Seconds until each page is ready in Chromium, and to write the report.
+
+    python benchmarks/app_pages.py WORKSPACE
 
 Ready means that the page's script has ended and its charts, images and videos show.
 cold: the first visit to a newly started server, from a browser with an empty cache.
 reload: the same address again. warm: a click on the page's link from another page.
 Previews under WORKSPACE/cache/previews are left as they are; delete them to count their encoding too.
+The report is written by a fresh process into an empty folder, and then opened from disk.
 """
 
 import argparse
+import subprocess
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Browser
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.app.browsing import CHROMIUM, PAGES, VIEWPORT, address_of, chromium, serving, wait_until_drawn
+from tests.pipeline.suites import WORLDATLAS
 
 
 def measure(browser: Browser, workspace: Path, title: str, repeats: int) -> tuple[float, float, float]:
@@ -45,6 +51,17 @@ def measure(browser: Browser, workspace: Path, title: str, repeats: int) -> tupl
         return cold, median(reloads), median(clicks)
 
 
+def measure_report(browser: Browser, workspace: Path) -> str:
+    with TemporaryDirectory() as folder, browser.new_context(viewport=VIEWPORT) as context:
+        page, start = context.new_page(), time.perf_counter()
+        subprocess.run([*WORLDATLAS, "report", folder, "-w", workspace], check=True, capture_output=True)
+        written = time.perf_counter()
+        page.goto(Path(folder, "index.html").as_uri())
+        opened = time.perf_counter()
+        megabytes = sum(file.stat().st_size for file in Path(folder).rglob("*")) / 1e6
+    return f"report: {written - start:.1f} s to write, {opened - written:.2f} s to open, {megabytes:.1f} MB"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -61,6 +78,7 @@ def main() -> None:
         for title in PAGES:
             figures = measure(browser, arguments.workspace, title, arguments.repeats)
             print(f"{title:<12}" + "".join(f"{figure:8.2f}" for figure in figures), flush=True)
+        print(measure_report(browser, arguments.workspace))
 
 
 if __name__ == "__main__":

@@ -39,16 +39,15 @@ def navigation(pages: list[st.Page]) -> None:
             st.page_link(target, query_params=carried())
 
 
-def finish(page: st.Page) -> None:
-    """Writes the defaults into the address, so that a copy of it shows the same after the next run.
+def pinning(page: st.Page) -> str:
+    """A script that writes the defaults into the address, so that a copy shows the same after the next run.
 
     Through st.query_params each would be one more step for the Back button.
     """
-    pin = f"history.replaceState({{}}, '', {json.dumps(f'./{page.url_path}?{urlencode(choices())}')})"
-    footer = markup.html('<div class="wa-footer" data-page="{}">{}</div>', page.title, about.FOOTER)
-    st.html(f"{footer}<script>{pin};\n{SCRIPT}</script>", unsafe_allow_javascript=True)
+    return f"history.replaceState({{}}, '', {json.dumps(f'./{page.url_path}?{urlencode(choices())}')})"
 
 
+# The default page has no path, so /leaderboard is a second one.
 home = st.Page(leaderboard.show, title="Leaderboard", url_path="home", default=True)
 pages = [st.Page(show, title=title, url_path=title.lower()) for title, show in VIEWS.items()]
 page = st.navigation([home, *pages], position="hidden")
@@ -56,11 +55,14 @@ st.set_page_config(f"{page.title} · WorldAtlas", str(ICON), layout="wide")
 st.html(f"<style>{STYLE}{OWN_STYLE}</style>")
 navigation([page if page.title == home.title else home, *pages[1:]])
 st.session_state.shown = {}
-identity, locked_out = results.identity(), False
+identity, locked_out, pin = results.identity(), False, ""
 try:
     page.run()
+    pin = pinning(page)
 except CannotRun as problem:
     put(markup.empty("Nothing to show yet", str(problem)))
     locked_out = not results.readable()
-finish(page)
+# The last thing drawn, so tests and the benchmark wait for it.
+footer = markup.html('<div class="wa-footer" data-page="{}">{}</div>', page.title, about.FOOTER)
+st.html(f"{footer}<script>{pin};\n{SCRIPT}</script>", unsafe_allow_javascript=True)
 follow_new_results(identity, locked_out)

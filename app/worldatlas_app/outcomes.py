@@ -59,7 +59,9 @@ class Outcomes:
         takes: dict[str, list[Take]] = {}
         for take in natsorted(known, lambda take: (take[1] is None, take[1] or "")):
             takes.setdefault(take[0], []).append(take)
-        return {cell["model"]: [(cell["model"], None)] for cell in self.stale} | takes
+        for cell in self.stale:
+            takes.setdefault(cell["model"], [(cell["model"], None)])
+        return takes
 
     @cached_property
     def stale(self) -> list[Row]:
@@ -70,7 +72,11 @@ class Outcomes:
 
     def total(self, take: Take) -> float | None:
         scores = np.array([self.score(take, metric.name) for metric in self.grid.metrics], float)
-        return None if self.totals[take[0]] is None else optional(weighted_mean(scores, self.board.weights))
+        return (
+            None
+            if self.totals[take[0]] is None
+            else optional(float(weighted_mean(scores, self.board.weights)))
+        )
 
     def problems(self, take: Take) -> list[tuple[str, str]]:
         """Each a status and its stored message, with the metrics that it concerns unless it concerns all."""

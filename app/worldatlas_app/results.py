@@ -16,9 +16,11 @@ from worldatlas_assets.results.presentation.records import Row
 from worldatlas_assets.results.rankings import (
     Board,
     Grid,
+    Matchup,
     Scope,
     Standing,
     changes,
+    head_to_head,
     loading,
     revisions,
     standings,
@@ -68,10 +70,17 @@ def _standings(_: DuckDBPyConnection, revision: str, suite: str, scope: Scope) -
     return standings(grid(revision, suite), scope)
 
 
+def _matchups(
+    _: DuckDBPyConnection, revision: str, suite: str, scope: Scope, a: str, b: str
+) -> dict[str, Matchup]:
+    return {row.metric: row for row in head_to_head(grid(revision, suite), a, [b], scope)}
+
+
 rows = cached(_rows, size=256)
 grid = cached(loading.load_grid, size=8)
 metrics = cached(loading.load_metrics)
 ranked = cached(_standings, size=64)
+matchups = cached(_matchups)
 gaps = cached(read_gaps)
 known_revisions = cached(revisions.revisions)
 suites = cached(revisions.suites)

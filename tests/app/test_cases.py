@@ -121,6 +121,14 @@ def test_a_link_to_what_is_not_there_says_so(full):
     assert "Not found" not in View(full, "pairs", metric="overall").text
 
 
+def test_a_reference_row_with_cases_of_its_own_is_found_on_any(tmp_path):
+    scores = {"a": {"trajan": [0.5, None]}, "real": {"trajan": [None, 0.9]}}
+    build(tmp_path, revision(scores, references=["real"]))
+    for model, case in ("real", CASES[0]), ("a", CASES[1]):
+        view = View(tmp_path, "case", case=case, model=model)
+        assert ("owes none" in view.text, "Not found" in view.text, len(view.tiles())) == (True, False, 1)
+
+
 def test_a_workspace_with_no_current_score_has_every_page(tmp_path):
     build(tmp_path, revision({"early": {"trajan": STALE}}))
     expected = {

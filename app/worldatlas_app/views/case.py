@@ -54,11 +54,12 @@ def show() -> None:
 def _evidence(outcomes: Outcomes, models: list[str], media: Served) -> str:
     put(markup.section("Evidence", "Drawn from what was stored while scoring."))
     controls = Controls()
-    model = controls.pick("Model", "model", models)
-    takes = {take[1] or "": take for take in outcomes.takes[model]}
-    take = takes[
-        controls.pick("Seed", "seed", {seed: seed or "absent" for seed in takes}) if any(takes) else ""
-    ]
+    model = controls.pick("Model", "model", list(dict.fromkeys([*models, *outcomes.grid.models])))
+    if model not in outcomes.takes:
+        put(markup.empty("No video", "This model has none of this case, and owes none."))
+        return model
+    seeds = {seed or "": seed or "absent" for _, seed in outcomes.takes[model]}
+    take = model, (controls.pick("Seed", "seed", seeds) or None) if any(seeds) else None
     put(_problems(outcomes.problems(take)))
     if video := outcomes.videos.get(take):
         show_evidence(outcomes.records, video, media)
@@ -88,7 +89,7 @@ def _tile(outcomes: Outcomes, take: Take, media: Served) -> str:
     (model, seed), video, problems = take, outcomes.videos.get(take), outcomes.problems(take)
     scores, total = outcomes.scores.get(take, {}).values(), outcomes.total(take)
     reference = outcomes.grid.references[outcomes.grid.models.index(model)]
-    remarks = ["reference" if reference else None, seed and f"seed {seed}", video and _format(video)]
+    remarks = ["reference" if reference else None, seed and f"seed {seed}", _format(video) if video else None]
     heading = markup.label(model, " · ".join(filter(None, remarks)), "" if total is None else number(total))
     unreadable = video and video["width"] is None and any(row["status"] == Status.FAILED for row in scores)
     if video is None or unreadable:
@@ -104,46 +105,44 @@ def _format(video: Row) -> str | None:
 
 
 def _scores(outcomes: Outcomes, models: list[str]) -> list[str]:
-    grid, board = outcomes.grid, outcomes.board
-
-    def cell(take: Take, metric: int) -> str:
-        if (row := outcomes.scores.get(take, {}).get(grid.metrics[metric].name)) is None:
-            return "stale" if grid.stale[metric, grid.models.index(take[0])] else "missing"
-        if row["normalized"] is None:
-            return markup.stacked(row["status"].replace("_", " "), row["reason"])
-        return markup.stacked(shaded(row["normalized"]), f"raw {number(row['raw'])}") + clips.flag_chips(
-            row["flags"]
-        )
-
-    def over_seeds(mean: float | None, each: list[float | None]) -> str:
-        scored = [score for score in each if score is not None]
-        return markup.stacked(
-            markup.bold(number(mean)), interval(min(scored), max(scored)) if scored[1:] else None
-        )
-
-    rows, indices = [], range(len(grid.metrics))
+    grid = outcomes.grid
+    titles = {board.name: board.title for board in boards(grid)}
+    units = (markup.stacked(titles[each.name], each.unit and f"raw: {each.unit}") for each in grid.metrics)
+    headers = ["Model", outcomes.board.title, *units]
+    rows = []
     for model in models:
-        takes = outcomes.takes[model]
-        if takes[1:]:
-            means = grid.scores[:, grid.models.index(model), outcomes.index]
-            by_metric = (
-                over_seeds(optional(mean), [outcomes.score(take, metric.name) for take in takes])
-                for metric, mean in zip(grid.metrics, means, strict=True)
-            )
-            name = markup.stacked(markup.bold(model), "mean of its seeds, and their range")
-            rows.append(
-                [name, over_seeds(outcomes.totals[model], list(map(outcomes.total, takes))), *by_metric]
-            )
+        if several := len(takes := outcomes.takes[model]) > 1:
+            rows.append(_over_seeds(outcomes, model))
         for take in takes:
-            name = (f"seed {take[1]}" if take[1] else "absent seeds") if takes[1:] else markup.bold(model)
+            name = (f"seed {take[1]}" if take[1] else "absent seeds") if several else markup.bold(model)
             name = link(name, "case", case=outcomes.sample_id, a=model, model=model, seed=take[1])
-            rows.append([name, number(outcomes.total(take)), *(cell(take, metric) for metric in indices)])
-    titles = {each.name: each.title for each in boards(grid)}
-    units = (
-        markup.stacked(titles[metric.name], metric.unit and f"raw: {metric.unit}") for metric in grid.metrics
-    )
-    headers = ["Model", board.title, *units]
+            cells = (_cell(outcomes, take, metric) for metric in range(len(grid.metrics)))
+            rows.append([name, number(outcomes.total(take)), *cells])
     return [
         markup.section("Scores", "Each with its raw value, or the reason why there is none."),
         markup.box("units", markup.table(headers, rows, right=range(1, len(headers)), names=0)),
     ]
+
+
+def _cell(outcomes: Outcomes, take: Take, metric: int) -> str:
+    grid = outcomes.grid
+    if (row := outcomes.scores.get(take, {}).get(grid.metrics[metric].name)) is None:
+        return "stale" if grid.stale[metric, grid.models.index(take[0])] else "missing"
+    if row["normalized"] is None:
+        return markup.stacked(row["status"].replace("_", " "), row["reason"])
+    score = markup.stacked(shaded(row["normalized"]), f"raw {number(row['raw'])}")
+    return score + clips.flag_chips(row["flags"])
+
+
+def _over_seeds(outcomes: Outcomes, model: str) -> list[str]:
+    grid, takes = outcomes.grid, outcomes.takes[model]
+    means = [outcomes.totals[model], *map(optional, grid.scores[:, grid.models.index(model), outcomes.index])]
+    by_seed = [
+        [outcomes.total(take), *(outcomes.score(take, m.name) for m in grid.metrics)] for take in takes
+    ]
+    cells: list[str] = [markup.stacked(markup.bold(model), "mean of its seeds, and their range")]
+    for mean, *each in zip(means, *by_seed, strict=True):
+        scored = [score for score in each if score is not None]
+        spread = interval(min(scored), max(scored)) if scored[1:] else None
+        cells.append(markup.stacked(markup.bold(number(mean)), spread))
+    return cells

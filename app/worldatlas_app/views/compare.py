@@ -10,7 +10,7 @@ from worldatlas_app.controls import Controls, shortened
 from worldatlas_app.page import link, put
 from worldatlas_assets.results.presentation import about, markup
 from worldatlas_assets.results.presentation.charts import lead, shaded
-from worldatlas_assets.results.rankings import Board, Grid, Matchup, Scope, boards, head_to_head, notes
+from worldatlas_assets.results.rankings import Board, Grid, Matchup, Scope, boards, notes
 from worldatlas_assets.results.rankings.figures import interval, number, percent
 from worldatlas_assets.results.rankings.head_to_head import paired_scores
 
@@ -40,7 +40,7 @@ def show() -> None:
     model = sides.pick("Model", "a", models)
     opponent = sides.pick("Opponent", "b", [name for name in models if name != model])
 
-    rows = {row.metric: row for row in head_to_head(grid, model, [opponent], scope)}
+    rows = results.matchups(grid.revision, grid.suite, scope, model, opponent)
     chosen = rows[board.name]
     figures = [
         (board.title, notes.verdict(chosen), f"Cases in common: {chosen.cases:,}"),

@@ -37,7 +37,8 @@ def official_banner(revision: RevisionSummary, official: bool) -> str:
 
 
 def describe(revision: RevisionSummary) -> str:
-    return f"{revision.name} ({'current' if revision.is_current else 'imported' if revision.imported else 'past'})"
+    kind = "current" if revision.is_current else "imported" if revision.imported else "past"
+    return f"{revision.name} ({kind})"
 
 
 def metric_cards(metrics: Iterable[GridMetric]) -> Markup:

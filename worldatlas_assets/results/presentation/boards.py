@@ -12,7 +12,7 @@ from worldatlas_assets.results.presentation import charts, markup
 from worldatlas_assets.results.presentation.markup import Link, bold, stacked
 from worldatlas_assets.results.rankings import OVERALL, Board, Grid, Scope, Standing, boards, notes
 from worldatlas_assets.results.rankings.boards import beside_overall, case_scores
-from worldatlas_assets.results.rankings.figures import coverage, interval, number, percent
+from worldatlas_assets.results.rankings.figures import coverage, interval, listed, number, percent
 from worldatlas_assets.results.rankings.grid import named
 
 INTRODUCTION = "Mean scores with 95 % bootstrap intervals over cases. Higher is better."
@@ -34,6 +34,11 @@ class Ranking:
         """By model, the best first."""
         return {row.model: row for row in self.standings(self.scope) if row.metric == board.name}
 
+    def also(self, board: Board) -> list[Standing]:
+        """Another board's rows, in this one's order."""
+        there = self.on(board)
+        return [there[row.model] for row in self.places]
+
     @cached_property
     def places(self) -> list[Standing]:
         return list(self.on(self.board).values())
@@ -49,42 +54,38 @@ class Ranking:
         return beside_overall(boards(self.grid, self.scope)) if self.board.name == OVERALL else []
 
     def notes(self) -> list[str]:
-        if self.board.level == "metric":
-            meaning = notes.direction(self.grid.metrics[self.board.members[0]])
-        else:
-            meaning = notes.weights(self.grid, self.board)
-        aside = (f"{board.title} is ranked by itself and is no part of Overall." for board in self.beside)
+        grid, aside = self.grid, [board.title for board in self.beside]
         return [
-            line for line in (meaning, *aside, *notes.caveats(self.places, self.scope, self.grid)) if line
+            notes.weights(grid, self.board) or notes.direction(grid.metrics[self.board.members[0]]),
+            *([f"Ranked apart from Overall, and never official: {listed(aside)}."] if aside else []),
+            *notes.caveats(self.places, self.scope, grid),
         ]
 
 
 def table(ranking: Ranking, link: Link = markup.unlinked) -> Markup:
     grid, board, places = ranking.grid, ranking.board, ranking.places
-    columns: dict[str, list[str]] = {
-        "Rank": [_rank(row) for row in places],
-        "Model": [_model(row, link) for row in places],
-        stacked(board.title, notes.sample_label(grid.sample) if grid.sample else None): [
-            _score(row) for row in places
-        ],
-        "95 % interval": [charts.bar(row.mean, row.ci_low, row.ci_high, row.rank is None) for row in places],
-    }
+    sample = notes.sample_label(grid.sample) if grid.sample else None
+    columns: list[tuple[str, list[str]]] = [
+        ("Rank", [_rank(row) for row in places]),
+        ("Model", [_model(row, link) for row in places]),
+        (stacked(board.title, sample), [_score(row) for row in places]),
+        ("95 % interval", [charts.bar(row.mean, row.ci_low, row.ci_high, not row.rank) for row in places]),
+    ]
     for other in ranking.beside:
-        there = ranking.on(other)
-        columns[f"{other.title} rank"] = [
-            stacked(notes.rank_label(there[row.model]), number(there[row.model].mean)) for row in places
-        ]
-    columns["Coverage"] = [_coverage(row, link) for row in places]
+        ranks: list[str] = [stacked(notes.rank_label(row), number(row.mean)) for row in ranking.also(other)]
+        columns.append((f"{other.title} rank", ranks))
+    columns.append(("Coverage", [_coverage(row, link) for row in places]))
     if board.level == "metric":
-        columns["Raw mean"] = [notes.raw(row) or "–" for row in places]
+        columns.append(("Raw mean", [notes.raw(row) or "–" for row in places]))
     for index, part in ranking.parts.items():
-        there = ranking.on(part)
-        among = [row.mean for row in there.values() if row.mean is not None]
+        there = ranking.also(part)
+        among = [row.mean for row in there if row.mean is not None]
         header = stacked(part.title, f"weight {percent(board.weights[index])}")
-        columns[header] = [_part(there[row.model], among) for row in places]
+        columns.append((header, [_part(row, among) for row in there]))
+    headers, cells = zip(*columns, strict=True)
     figures = {2, *range(4, len(columns))}
-    rows = zip(*columns.values(), strict=True)
-    return markup.box("board", markup.table(list(columns), rows, figures, names=1, sortable={0, 1, *figures}))
+    rows = zip(*cells, strict=True)
+    return markup.box("board", markup.table(headers, rows, figures, names=1, sortable={0, 1, *figures}))
 
 
 def table_notes(ranking: Ranking) -> Markup:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from worldatlas_assets.results.rankings.revisions import RevisionSummary
+from worldatlas_assets.store.rows import CASES
 
 Row = dict[str, Any]
 Take = tuple[str, str | None]
@@ -18,12 +19,15 @@ class Records:
     revision: RevisionSummary
 
     def of(self, table: str, columns: str = "*", order: str = "revision", **equal: object) -> list[Row]:
-        where = "".join(f" AND {column} IS NOT DISTINCT FROM ?" for column in equal)
+        # Plain equality, which DuckDB applies before a view unpacks any details.
+        where = "".join(f" AND {key} {'IS NULL' if equal[key] is None else '= ?'}" for key in equal)
         sql = f"SELECT {columns} FROM {table} WHERE revision = ?{where} ORDER BY {order}"
-        return self.query(sql, self.revision.name, *equal.values())
+        return self.query(sql, self.revision.name, *(value for value in equal.values() if value is not None))
 
     def case(self, suite: str, sample_id: str) -> Row:
-        return self.of("case_history", suite=suite, sample_id=sample_id)[0]
+        """Of a case that an old revision does not list, nothing else is known."""
+        key = {"suite": suite, "sample_id": sample_id}
+        return next(iter(self.of("case_history", **key)), dict.fromkeys(CASES.names) | key)
 
     def videos(self, suite: str, sample_id: str) -> dict[Take, Row]:
         found = self.of("video_history", suite=suite, sample_id=sample_id)

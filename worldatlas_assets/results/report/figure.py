@@ -17,9 +17,7 @@ from worldatlas_assets.results.report.paper import heading, one_line, rank
 FONT, LINE, MARGIN = 13, 22, 16
 RANK_WIDTH, PLOT_WIDTH, SCORE_WIDTH = 84, 360, 60
 INK, GREY, GRID, BLUE = "#17202e", "#5d6879", "#dfe4ec", "#2457c5"
-LEGEND = (
-    "Means with 95 % intervals. Higher is better. Brackets hold the range of ranks. Grey rows take no rank."
-)
+LEGEND = "Means with 95 % intervals. Higher is better. Parentheses hold the range of ranks. Grey rows take no rank."
 
 
 def svg(revision: RevisionSummary, rankings: Sequence[Ranking]) -> str:

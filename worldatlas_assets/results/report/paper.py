@@ -1,6 +1,7 @@
 """Each suite's headline board as Markdown and as LaTeX."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
@@ -12,9 +13,10 @@ from worldatlas_assets.results.rankings.revisions import RevisionSummary
 
 DAGGER = "†"
 LEGEND = (
-    f"Scores run from 0 to 1 and higher is better. Bold is the best in its column, and {DAGGER} marks those "
-    "that cannot be told apart from it. Brackets hold the range of ranks that the data supports."
+    f"Scores run from 0 to 1 and higher is better. Bold ranks first in its column, and {DAGGER} marks those "
+    "that cannot be told apart from it. Parentheses hold the range of ranks that the data supports."
 )
+UNRANKED = "A model without a rank has scores on too few of its cases."
 LEFT_ALIGNED = 2
 
 # What CommonMark and GitHub read as markup. An underscore inside a word is not.
@@ -41,10 +43,11 @@ LATEX_HEAD = r"""% Needs \usepackage{booktabs}. With graphicx, a wide table shri
 \ifdefined\wachar\else
 \DeclareRobustCommand{\wachar}[2]{\ifcsname u8:\detokenize{#1}\endcsname#1\else[U+#2]\fi}\fi\fi
 """
+LATEX_FOLDED = r"\begin{tabular}[b]{@{}r@{}}%s\end{tabular}"
 LATEX_TABLE = r"""
 \begin{table*}[t]
 \centering\small\wafont\providecommand{\resizebox}[3]{#3}
-\caption[Leaderboard]{\protect\wafont %s}
+\caption[Leaderboard]{\protect\wafont %s}\smallskip
 \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\begin{tabular}{%s}
 \toprule
 %s
@@ -59,8 +62,9 @@ def rank(row: Standing) -> str:
 
 
 def heading(revision: RevisionSummary, ranking: Ranking) -> str:
+    """Whether it is official is said next to it, with the reason."""
     return notes.heading(
-        ranking.grid.suite, ranking.scope, revision.name, ranking.board.official, revision.sample
+        ranking.grid.suite, ranking.scope, revision.name, official=True, sample=revision.sample
     )
 
 
@@ -76,7 +80,7 @@ def markdown(revision: RevisionSummary, rankings: Sequence[Ranking]) -> str:
 
     blocks = []
     for ranking in rankings:
-        head, *body = _lines(ranking, text, "**%s**")
+        head, body = list(map(text, _headers(ranking))), _rows(ranking, text, "**%s**", DAGGER)
         rule = [":--" if at < LEFT_ALIGNED else "--:" for at in range(len(head))]
         blocks += [
             f"## {text(heading(revision, ranking))}",
@@ -94,10 +98,14 @@ def latex(revision: RevisionSummary, rankings: Sequence[Ranking]) -> str:
             for sign in signs
         )
 
+    def folded(header: str) -> str:
+        lines = list(map(text, textwrap.wrap(header, 13, break_long_words=False)))
+        return LATEX_FOLDED % r"\\{}".join(lines) if lines[1:] else text(header)
+
     tables = []
     for ranking in rankings:
-        head, *body = _lines(ranking, text, r"\textbf{%s}")
-        lines = [" & ".join(cells) + r" \\" for cells in (head, *body)]
+        head, body = _headers(ranking), _rows(ranking, text, r"\textbf{%s}", rf"\rlap{{{text(DAGGER)}}}")
+        lines = [" & ".join(cells) + r" \\" for cells in (map(folded, head), *body)]
         caption = text(f"{heading(revision, ranking)}. {_caption(revision, ranking)}")
         columns = "l" * LEFT_ALIGNED + "r" * (len(head) - LEFT_ALIGNED)
         tables.append(LATEX_TABLE % (caption, columns, "\n".join([lines[0], r"\midrule", *lines[1:]])))
@@ -105,39 +113,24 @@ def latex(revision: RevisionSummary, rankings: Sequence[Ranking]) -> str:
 
 
 def _caption(revision: RevisionSummary, ranking: Ranking) -> str:
-    official = (
-        []
-        if all(board.official for board in (ranking.board, *ranking.beside))
-        else [about.not_official(revision)]
-    )
-    return " ".join([*official, LEGEND, *ranking.notes()]).replace("`", "")
+    official = [] if ranking.board.official else [about.not_official(revision)]
+    unranked = [UNRANKED] if any(row.unranked_because for row in ranking.places) else []
+    return " ".join([*official, LEGEND, *unranked, *ranking.notes()])
 
 
-def _lines(ranking: Ranking, text: Callable[[str], str], bold: str) -> Iterator[list[str]]:
-    """The header and then a line a model."""
-    others = [*ranking.parts.values(), *ranking.beside]
-    columns = [ranking.on(board) for board in others]
-    titles = [
-        "Rank",
-        "Model",
-        ranking.board.title,
-        "95 % interval",
-        *(board.title for board in others),
-        "Coverage",
-    ]
-    yield list(map(text, titles))
+def _headers(ranking: Ranking) -> list[str]:
+    others = (board.title for board in (*ranking.parts.values(), *ranking.beside))
+    return ["Rank", "Model", ranking.board.title, "95 % interval", *others, "Coverage"]
 
+
+def _rows(ranking: Ranking, text: Callable[[str], str], bold: str, dagger: str) -> Iterator[list[str]]:
     def score(row: Standing) -> str:
         if row.rank == 1:
             return bold % text(number(row.mean))
-        return text(number(row.mean) + (DAGGER if row.tied_with_best else ""))
+        return text(number(row.mean)) + (dagger if row.tied_with_best else "")
 
-    for row in ranking.places:
-        yield [
-            text(rank(row)),
-            text(row.model),
-            score(row),
-            text(interval(row.ci_low, row.ci_high)),
-            *(score(column[row.model]) for column in columns),
-            text(coverage(row.coverage)),
-        ]
+    columns = map(ranking.also, (*ranking.parts.values(), *ranking.beside))
+    for row, *others in zip(ranking.places, *columns, strict=True):
+        ends = interval(row.ci_low, row.ci_high)
+        cells = [text(rank(row)), text(row.model), score(row), text(ends), *map(score, others)]
+        yield [*cells, text(coverage(row.coverage))]
