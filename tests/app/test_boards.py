@@ -133,7 +133,7 @@ def test_compare_shows_every_case_that_it_counts_and_opens_both_videos(full):
     (first, _), (second, _) = case.tiles()
     assert (first.split()[0], second.split()[0]) == (LEADER, SECOND)
     assert "fps 0.000" in second
-    assert "With TRAJAN on this case" in case.text
+    assert "its score for TRAJAN" in case.text
 
 
 def test_a_plug_in_that_is_not_installed_has_its_pages(full):

@@ -122,7 +122,7 @@ def test_a_link_to_what_is_not_there_says_so(full):
 
 
 def test_a_reference_row_with_cases_of_its_own_is_found_on_any(tmp_path):
-    scores = {"a": {"trajan": [0.5, None]}, "real": {"trajan": [None, 0.9]}}
+    scores = {"a": {"trajan": [0.5]}, "real": {"trajan": [None, 0.9]}}
     build(tmp_path, revision(scores, references=["real"]))
     for model, case in ("real", CASES[0]), ("a", CASES[1]):
         view = View(tmp_path, "case", case=case, model=model)

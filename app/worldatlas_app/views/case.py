@@ -76,7 +76,7 @@ def _videos(outcomes: Outcomes, models: list[str], chosen: str, media: Served) -
         everyone = link(
             f"Show all {len(outcomes.totals)} models", "case", case=outcomes.sample_id, model=chosen
         )
-        subtitle = markup.html("With {} on this case. {}", outcomes.board.title, everyone)
+        subtitle = markup.html("Each with its score for {}. {}", outcomes.board.title, everyone)
     put(markup.section("Videos", subtitle))
     seeds = max(len(outcomes.takes[model]) for model in models)
     size = min(MODELS_AT_ONCE, max(2, SEEDS_AT_ONCE // seeds))

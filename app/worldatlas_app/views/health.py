@@ -89,7 +89,7 @@ def _stale(stale: list[Row]) -> list[str]:
 
 def _unscored(gaps: list[Row]) -> None:
     if not gaps:
-        put(markup.section("Without a score", "No video is missing, has failed or does not apply."))
+        put(markup.section("Without a score", "Every video has its scores, apart from any stale cells."))
         return
     causes: dict[tuple[bool, str, str], list[Row]] = {}
     for gap in gaps:

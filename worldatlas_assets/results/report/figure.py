@@ -17,7 +17,7 @@ from worldatlas_assets.results.report.paper import heading, one_line, rank
 FONT, LINE, MARGIN = 13, 22, 16
 RANK_WIDTH, PLOT_WIDTH, SCORE_WIDTH = 84, 360, 60
 INK, GREY, GRID, BLUE = "#17202e", "#5d6879", "#dfe4ec", "#2457c5"
-LEGEND = "Means with 95 % intervals. Higher is better. Parentheses hold the range of ranks. Grey rows take no rank."
+LEGEND = "Means with 95 % intervals. Higher is better. In parentheses: the range of ranks. Grey: no rank."
 
 
 def svg(revision: RevisionSummary, rankings: Sequence[Ranking]) -> str:
@@ -50,11 +50,14 @@ def _plot(ranking: Ranking, left: int, top: int) -> Iterator[Markup]:
     def x(score: float) -> float:
         return round(left + PLOT_WIDTH * (10 * score - first) / (last - first), 1)
 
+    for y in range(top, bottom, 2 * LINE):
+        stripe = '<rect x="{}" y="{}" width="{}" height="{}" fill="#f3f5f9"/>'
+        yield html(stripe, MARGIN // 2, y, left + PLOT_WIDTH + SCORE_WIDTH, LINE)
     for tenth in range(first, last + 1):
         yield _line(x(tenth / 10), top, x(tenth / 10), bottom, GRID, 1)
         yield _text(x(tenth / 10), bottom + FONT + 3, f"{tenth / 10:.1f}", GREY, "middle")
     for place, row in enumerate(ranking.places):
-        y, colour = top + LINE * (place + 0.5), BLUE if row.rank else GREY
+        y, colour = top + LINE * place + LINE // 2, BLUE if row.rank else GREY
         yield _text(MARGIN, y + 4, rank(row), GREY)
         yield _text(MARGIN + RANK_WIDTH, y + 4, row.model, INK if row.rank else GREY)
         yield _text(left + PLOT_WIDTH + SCORE_WIDTH, y + 4, number(row.mean), anchor="end")
