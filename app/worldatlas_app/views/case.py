@@ -38,7 +38,7 @@ def show() -> None:
 
     sides = {side: model for side in "ab" if (model := st.query_params.get(side)) in outcomes.totals}
     st.session_state.shown |= sides
-    compared = list(dict.fromkeys(sides.values()))
+    compared = [model for model in outcomes.totals if model in sides.values()]
     models = [*compared, *(model for model in outcomes.totals if model not in compared)]
     above = st.container()
     if records.revision.is_current or outcomes.videos:

@@ -70,11 +70,8 @@ def _unranked(places: list[Standing], title: str) -> list[str]:
         for row in places
         if row.unranked_because
     ]
-    return (
-        [markup.section(f"Unranked on {title}"), _reasons(["Model", "Why, and what to do"], rows)]
-        if rows
-        else []
-    )
+    heading = markup.section(f"Unranked on {title}")
+    return [heading, _reasons(["Model", "Why, and what to do"], rows)] if rows else []
 
 
 def _reasons(headers: list[str], rows: list[list[str]]) -> str:
@@ -130,11 +127,8 @@ def _flagged(flagged: list[Row]) -> None:
     if flagged:
         put(markup.section("Flags", "Reasons to look at a video twice. They change no score."))
         shown = Controls().part("Videos", "flagged", flagged, ROWS_AT_ONCE)
-        put(
-            _reasons(
-                ["Case and model", "Flags"], [[_video(row), clips.flag_chips(row["flags"])] for row in shown]
-            )
-        )
+        rows = [[_video(row), clips.flag_chips(row["flags"])] for row in shown]
+        put(_reasons(["Case and model", "Flags"], rows))
 
 
 def _video(row: Row) -> str:
