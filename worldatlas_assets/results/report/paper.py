@@ -20,7 +20,7 @@ UNRANKED = "A model without a rank has scores on too few of its cases."
 LEFT_ALIGNED = 2
 
 # What CommonMark and GitHub read as markup. An underscore inside a word is not.
-MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&~$#:@]|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])")
+MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&~$#@]|:(?=\S)|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])")
 LATEX_SIGNS = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     # The braces keep these from joining the next sign in a ligature.
