@@ -7,7 +7,7 @@ from metric_impl.evidence import Evidence
 from metric_impl.inputs.masks import Prompts
 from metric_impl.networks.interfaces import Frame, Mask
 from metric_impl.passes.fair.records import SalienceFacts, SpeedFacts, StepFacts
-from metric_impl.passes.fair.speeds import Speeds, background_of, without_jumps, without_shake
+from metric_impl.passes.fair.speeds import Speeds, background_of, region_speeds, without_jumps, without_shake
 from metric_impl.passes.fair.standard import StandardClip
 from metric_impl.passes.fair.steps import Step, find_steps
 
@@ -22,19 +22,21 @@ class Motion:
         self.stream = self._find()
 
     def speed(self) -> Evidence[SpeedFacts]:
-        values = [round(speeds.fastest(), 6) for speeds in self._speeds]
+        values = [round(Speeds(step).fastest(), 6) for step in self._steps]
         return Evidence({**self._step_facts(), "speeds": values, "picture": list(self._clip.picture)})
 
     def salience(self, masks: Sequence[Mask], prompts: Prompts) -> Evidence[SalienceFacts]:
-        subject, background = list[float | None](), list[float | None]()
-        for speeds, inside in zip(self._speeds, masks, strict=True):
-            outside = background_of(inside)
-            for values, region in (subject, inside), (background, outside):
-                values.append(round(speeds.within(region), 6) if inside.any() and outside.any() else None)
+        backgrounds = list(map(background_of, masks))
+        both = [inside.any() and outside.any() for inside, outside in zip(masks, backgrounds, strict=True)]
+
+        def speeds_of(regions: Sequence[Mask]) -> list[float | None]:
+            found = zip(region_speeds(self._steps, regions), both, strict=True)
+            return [round(speed, 6) if compared else None for speed, compared in found]
+
         facts: SalienceFacts = {
             **self._step_facts(),
-            "subject_speeds": subject,
-            "background_speeds": background,
+            "subject_speeds": speeds_of(masks),
+            "background_speeds": speeds_of(backgrounds),
             "subject_fractions": [round(float(mask.mean()), 6) for mask in masks],
             "instances": len(prompts.masks),
             "alignment": prompts.alignment,
@@ -57,10 +59,6 @@ class Motion:
         if self._damage:
             raise self._damage
         return list(without_shake(list(without_jumps(self._found))))
-
-    @cached_property
-    def _speeds(self) -> list[Speeds]:
-        return list(map(Speeds, self._steps))
 
     def _step_facts(self) -> StepFacts:
         return {

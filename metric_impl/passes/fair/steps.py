@@ -1,7 +1,7 @@
 """What moved from one tick to the next: optical flow, kept only where the pictures bear it out."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -28,25 +28,29 @@ _BETTER = 0.6
 # Across a cut, flow matches less than this share of the textured cells.
 _MIN_MATCHED = 0.25
 
+Halves = NDArray[np.float16]
+
 
 @dataclass(frozen=True)
 class Step:
-    """Shifts are in pixels, and by cell they are (rows, columns, xy)."""
+    """Shifts are in pixels, and by cell they are (rows, columns, xy), in half precision as all are held."""
 
     frame: int
     """Where it starts."""
     seconds: float
-    flow: Floats
+    flow: Halves
     """By cell, as it was found."""
-    shifts: Floats
+    shifts: Halves
     """By cell, as far as the pictures bear it out. NaN where they are too plain to tell."""
     camera: Floats
     """The shift of the picture as a whole."""
+    shake: Floats = field(default_factory=lambda: np.zeros(2, np.float32))
+    """The part of the camera's shift that does not count."""
     unearned: Unearned | None = None
 
     def voided(self, why: Unearned) -> Self:
         still = np.zeros_like(self.flow)
-        return replace(self, flow=still, shifts=still, camera=still[0, 0], unearned=why)
+        return replace(self, flow=still, shifts=still, camera=np.zeros(2, np.float32), unearned=why)
 
 
 class Picture:
@@ -54,7 +58,7 @@ class Picture:
 
     def __init__(self, sample: Sample, before: "Picture | None" = None) -> None:
         self.sample = sample
-        self._levels: Floats = cells(sample.grey)
+        self._levels: Floats = _cells(sample.grey)
         self._change: float = float(np.abs(self._levels - before._levels).max()) if before else 0.0
 
     def repeats(self, before: "Picture") -> bool:
@@ -91,7 +95,7 @@ class Picture:
         doubt = 0.01 * (xx + yy) + _local(error * error, 7) + 1e-3
         xx, yy = xx + doubt, yy + doubt
         correction = np.dstack([yy * ex - xy * ey, xx * ey - xy * ex]) / (xx * yy - xy * xy)[..., None]
-        return np.asarray(cells(flow) + correction, np.float32)
+        return np.asarray(_cells(flow) + correction, np.float32)
 
 
 class Trail:
@@ -127,20 +131,17 @@ class Trail:
         """Ends the step, and starts the next from its last picture."""
         first, last = self.first, self.last
         flow = first.polish(last, self._flow)
-        step = Step(first.sample.frame, time - first.sample.time, flow, flow, np.zeros(2, np.float32))
-        if why := self._broken or ("blank" if first.blank else None):
-            step = step.voided(why)
-        else:
-            camera = np.median(flow[first.textured], axis=0)
-            (error, _), (rigid_error, rigid) = first.compare(last, self._flow), first.compare(last, camera)
-            explained = error + 0.1 * _FAINTEST_DETAIL < _BETTER * rigid_error
-            # What moves fast also blurs and bends, so that no flow explains it well.
-            own = explained | (~rigid & (rigid_error > _CLEAR_CHANGE))
-            shifts = np.where(own[..., None], flow, camera)
-            shifts[~first.textured] = np.nan
-            step = replace(step, shifts=shifts, camera=camera)
+        camera = np.median(flow[first.textured], axis=0) if first.textured.any() else np.zeros(2, np.float32)
+        (error, _), (rigid_error, rigid) = first.compare(last, self._flow), first.compare(last, camera)
+        explained = error + 0.1 * _FAINTEST_DETAIL < _BETTER * rigid_error
+        # What moves fast also blurs and bends, so that no flow explains it well.
+        own = explained | (~rigid & (rigid_error > _CLEAR_CHANGE))
+        shifts = np.where(own[..., None], flow, camera).astype(np.float16)
+        shifts[~first.textured] = np.nan
+        step = Step(first.sample.frame, time - first.sample.time, flow.astype(np.float16), shifts, camera)
+        why: Unearned | None = "blank" if first.blank else self._broken
         self.first, self._flow, self._broken = last, np.zeros_like(self._flow), None
-        return first.sample.rgb, step
+        return first.sample.rgb, step.voided(why) if why else step
 
 
 def find_steps(samples: Iterable[Sample]) -> Iterator[tuple[Frame, Step]]:
@@ -157,9 +158,9 @@ def find_steps(samples: Iterable[Sample]) -> Iterator[tuple[Frame, Step]]:
         yield trail.close(sample.time)
 
 
-def cells(field: NDArray[Any]) -> Floats:
-    size = field.shape[1] // CELL, field.shape[0] // CELL
-    means = cv2.resize(np.asarray(field, np.float32), size, interpolation=cv2.INTER_AREA)
+def _cells(image: NDArray[Any]) -> Floats:
+    size = image.shape[1] // CELL, image.shape[0] // CELL
+    means = cv2.resize(np.asarray(image, np.float32), size, interpolation=cv2.INTER_AREA)
     return np.asarray(means, np.float32)
 
 
@@ -171,6 +172,6 @@ def _pull_back(image: Floats, flow: Floats) -> Floats:
     return np.asarray(found, np.float32)
 
 
-def _local(field: Floats, window: int = 3) -> Floats:
+def _local(image: Floats, window: int = 3) -> Floats:
     """By cell, the mean over a window of so many cells."""
-    return np.asarray(cv2.GaussianBlur(cells(field), (window, window), 0), np.float32)
+    return np.asarray(cv2.GaussianBlur(_cells(image), (window, window), 0), np.float32)
