@@ -40,6 +40,7 @@ def _over_time(facts: StepFacts, name: str, values: Sequence[float], details: di
     return Measurement(fmean(values, facts["durations"]), {name: values, **steps, **details})
 
 
+# docs/metrics/fair.md names the clips that the calibrations were fitted to.
 METRICS = (
     Metric(
         name="motion_speed",
@@ -54,7 +55,7 @@ METRICS = (
         ),
         bounds=(0.0, math.inf),
         dimension="fair",
-        calibration=Calibration(anchors=[0.0, 0.5], scores=[0.0, 0.75]),
+        calibration=Calibration(anchors=[0.0, 0.88], scores=[0.0, 0.95]),
         series=("speeds",),
         series_frames="frames",
     ),
@@ -71,7 +72,7 @@ METRICS = (
         ),
         bounds=(0.0, 1.0),
         dimension="fair",
-        calibration=Calibration(anchors=[0.0, 1.0], scores=[0.0, 1.0]),
+        calibration=Calibration(anchors=[0.0, 0.78], scores=[0.0, 0.95]),
         series=("saliences", "subject_speeds", "background_speeds", "subject_fractions"),
         series_frames="frames",
     ),

@@ -76,12 +76,12 @@ class StandardClip:
         return cls(video, times, picture)
 
     def samples(self) -> Iterator[Sample]:
-        """The frames on screen at each tick and halfway between, and the last one."""
+        """The frames on screen at each tick and halfway between, and the first and last."""
         scale = SHORT_SIDE / min(self.picture.size)
         size = round(self.picture.size[0] * scale), round(self.picture.size[1] * scale)
         ticks = on_screen(self.times, TICK)
         for index, frame in _pick(
-            self.video, ticks | on_screen(self.times, TICK / 2) | {len(self.times) - 1}
+            self.video, ticks | on_screen(self.times, TICK / 2) | {0, len(self.times) - 1}
         ):
             rgb = frame[self.picture.window]
             yield Sample(index, self.times[index], index in ticks, rgb, resized(grey(rgb), size))

@@ -153,8 +153,9 @@ def find_steps(samples: Iterable[Sample]) -> Iterator[tuple[Frame, Step]]:
             trail.extend(picture)
         if sample.on_tick and trail.last is not trail.first:
             yield trail.close(trail.last.sample.time)
-    # What is left is under a step, unless the clip ends on a still or is shorter than that.
-    if trail.first is opening or sample.time - trail.first.sample.time > LONGEST_HOLD:
+    if trail.last is not trail.first:
+        yield trail.close(trail.last.sample.time)
+    elif trail.last is opening or sample.time - trail.last.sample.time > LONGEST_HOLD:
         yield trail.close(sample.time)
 
 

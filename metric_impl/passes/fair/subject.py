@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metric_impl.inputs.flags import is_blank
-from metric_impl.networks.interfaces import Floats, Frame, Mask, MaskTracker
+from metric_impl.networks.interfaces import Frame, Mask, MaskTracker
 from metric_impl.passes.fair.records import SalienceParameters
 from metric_impl.passes.fair.standard import TICK, StandardClip, resized
-from metric_impl.passes.fair.steps import CELL, Step
+from metric_impl.passes.fair.steps import CELL, Halves, Step
 
 
 def follow_subject(
@@ -55,7 +55,7 @@ def _by_cell(mask: Mask, step: Step) -> Mask:
     return _mostly(cv2.resize(mask.astype(np.float32), step.flow.shape[1::-1], interpolation=cv2.INTER_AREA))
 
 
-def _carry(mask: Mask, flow: Floats) -> Mask:
+def _carry(mask: Mask, flow: Halves) -> Mask:
     places = np.rint(np.argwhere(mask) + flow[mask][:, ::-1] / CELL).astype(int)
     rows, columns = places[((places >= 0) & (places < mask.shape)).all(axis=1)].T
     carried = np.zeros_like(mask)
