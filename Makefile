@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/worldatlas demo
 
 test: install
-	-$(BIN)/worldatlas weights pull sam2_tiny sam2_base_plus
+	-$(BIN)/worldatlas weights pull sam2_tiny sam2_base_plus owlvit
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 test-slow: install

@@ -113,7 +113,6 @@ class Scorer:
         self.recipe = Recipe.with_local_weights(chosen, self.stages)
         # A torch.device is named as we name ours.
         self.device = check_device(str(device))
-        self.on_pass: Callable[[Mapping[str, Outcome]], None] = lambda outcomes: None
 
     def job(
         self,
@@ -140,7 +139,9 @@ class Scorer:
         job = Job(source, (), self.recipe, name, MaskSource(instances) if instances else None, image, fps)
         return replace(job, stages=tuple(stage for stage in self.stages if not self._obstacle(job, stage)))
 
-    def score(self, job: Job) -> dict[str, Score]:
+    def score(
+        self, job: Job, on_pass: Callable[[Mapping[str, Outcome]], None] = lambda _: None
+    ) -> dict[str, Score]:
         outcomes: dict[str, Outcome] = {s: o for s in self.stages if (o := self._obstacle(job, s))}
         registry = self.recipe.registry
         needed = registry.stages_of(m for m in self.metrics if registry.metrics[m].stage in job.stages)
@@ -148,7 +149,7 @@ class Scorer:
         video = decoded(job.video) if len(passes) > 1 else job.video
         for stages in passes.values():
             measured = run_job(replace(job, video=video, stages=tuple(stages)), self.device)
-            self.on_pass(measured)
+            on_pass(measured)
             outcomes |= measured
         return {name: self._row(job, name, outcomes[registry.metrics[name].stage]) for name in self.metrics}
 

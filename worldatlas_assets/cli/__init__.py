@@ -1,6 +1,6 @@
 """The `worldatlas` command. Each command imports what is heavy only when it runs."""
 
-import importlib.util
+import importlib
 import io
 import logging
 import sys
@@ -59,8 +59,6 @@ def options(workspace: common.WorkspaceOption = None) -> None:
 for panel, names in COMMANDS.items():
     for name in names:
         attribute = {"import": "import_reports"}.get(name, name)
-        if not importlib.util.find_spec(f"{__name__}.{attribute}"):
-            continue
         command = getattr(importlib.import_module(f"{__name__}.{attribute}"), attribute)
         if isinstance(command, typer.Typer):
             cli.add_typer(command, name=name, rich_help_panel=panel)

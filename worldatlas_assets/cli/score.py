@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -54,10 +55,10 @@ def score(
     work = dict.fromkeys(recipe.registry.work(jobs[0].stages), len(jobs))
     scores = []
     with Progress(notes, work, Pace(recipe, None, lambda: paths[0])) as progress:
-        scorer.on_pass = progress.advance
-        for path, job in zip(paths, jobs, strict=True):
-            progress.describe(plain(path.name))
-            for found in scorer.score(job).values():
+        progress.begin("Scoring", len(jobs))
+        for done, (path, job) in enumerate(zip(paths, jobs, strict=True)):
+            on_pass = partial(progress.advance, videos_left=len(jobs) - done)
+            for found in scorer.score(job, on_pass).values():
                 scores.append((path, found))
                 if as_json:
                     emit(vars(found))
