@@ -67,9 +67,8 @@ def add_cases(workspace: Workspace, as_is: bool) -> list[Row]:
     if len(suites := {case.suite for case in catalog.all_cases}) == 1:
         rows = [row | {"suite": next(iter(suites))} if row["suite"] == DEFAULT_SUITE else row for row in rows]
     known = {(case.suite, case.sample_id) for case in catalog.all_cases}
-    if rows := list(
-        {key: row for row in rows if (key := (row["suite"], row["sample_id"])) not in known}.values()
-    ):
+    by_key = {(row["suite"], row["sample_id"]): row for row in rows}
+    if rows := [row for key, row in by_key.items() if key not in known]:
         extend_manifest(path, rows)
     return rows
 
@@ -88,7 +87,12 @@ def _check_place(catalog: Catalog) -> None:
     for name in names:
         # Below a pattern's own folders, such as a date's, a workspace harms nothing.
         folder = home if catalog.discovery.pattern and home != root else f"{root}/{name}"
-        if clip := next((path for path in tree.clips_below(folder) if not tree.is_folder(path)), None):
+        # A case's masks look like a folder of frames.
+        clips = (
+            p for p in tree.clips_below(folder) if not (tree.is_folder(p) and p.startswith(f"{home}/masks/"))
+        )
+        if clip := next(clips, None):
+            # A workspace whose settings were lost has videos of its own there.
             if name in ("cache", "exports", "reports") and os.path.isdir(f"{home}/store"):  # noqa: PTH112
                 continue
             raise SettingsError(
