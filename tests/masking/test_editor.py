@@ -82,6 +82,6 @@ def test_clicks_mend_a_mask_and_the_next_run_scores_only_that_case(studio, sam2_
         stranger.unlink()
 
     assert [row["status"] for row in studio.cli("masks", "--json").rows] == ["kept", "kept"]
-    assert studio.run()[0] == 2
+    assert studio.run()[0] == 4  # The masks of two videos, and the flow within them.
     assert {row[1:3] for row in set(studio.scores()) - set(before)} == {("case1", "motion_accuracy")}
     assert evidence.items() < studio.evidence().items()

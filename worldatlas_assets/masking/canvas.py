@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from metric_impl.errors import Failed
+from metric_impl.errors import Failed, printable
 from metric_impl.files import HashCache, fingerprint, replacing, sha256
 from metric_impl.inputs.conditioning import read_input
 from metric_impl.inputs.folders import content_hash
@@ -115,7 +115,7 @@ class Canvas:
             # A video with no subject has failed. Only a case, which every model shares, can be excused.
             deleted = not (instances or prompt or self.model)
             meta = Meta(
-                relative_image_path=self.case.relative_path or Path(self.source).name,
+                relative_image_path=self.case.relative_path or printable(Path(self.source).name),
                 num_saved_masks=len(saved),
                 saved_masks=saved,
                 last_manual_deletion="worldatlas masks --edit" if deleted else None,
