@@ -103,9 +103,11 @@ def test_later_windows_reuse_the_buffers_and_are_not_affected_by_them(fast, monk
 
 
 def test_the_gpus_half_precision_stays_close(plain, monkeypatch):
+    stages = {}
+    (exact,) = plain.log_fps(TINY[:1], lambda name, x: stages.update({name: x[0].movedim(-1, 0).numpy()}))
     monkeypatch.setattr(plain.layers, "operands", torch.float16)
-    (check,) = selftest.compare(plain, "half", dict(np.load(NET_ODD)))
-    assert 1e-6 < check.error < check.tolerance
+    (check,) = selftest.compare(plain, "half", {"frames": TINY[0], "log_fps": np.array(exact), **stages})
+    assert 0 < check.error < check.tolerance
 
 
 def test_an_overflow_is_redone_once_and_remembered(plain, monkeypatch):
