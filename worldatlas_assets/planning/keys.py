@@ -1,6 +1,8 @@
 """Names a video's evidence by all that decides it, and by nothing else."""
 
 import hashlib
+from functools import cache
+from typing import NamedTuple
 
 from metric_impl.errors import Failed, NotApplicable, Unscored
 from metric_impl.files import fingerprint
@@ -16,63 +18,88 @@ MISSING_INPUT = Failed(
 )
 
 
+class Reading(NamedTuple):
+    """What a stage reads. Stages that read the same share the work of naming it."""
+
+    masks: bool
+    input_image: bool
+    fps: bool
+    sample_id: bool
+    needs_image_case: bool
+
+
 class Keys:
     def __init__(self, catalog: Catalog, recipe: Recipe) -> None:
         self._catalog, self._recipe = catalog, recipe
         registry = recipe.registry
-        self._reads = {stage: registry.reads(stage) for stage in registry.stages}
-        self._needs_no_image = registry.stages_of(["trajan"])
-        self._digests: dict[tuple[Partition, str], str] = {}
-        self._keys: dict[tuple[Partition, str], list[str | Unscored]] = {}
+        self._readings = {
+            stage: Reading(
+                **{each.value: each in registry.reads(stage) for each in Input},
+                needs_image_case=stage not in registry.stages_of(["trajan"]),
+            )
+            for stage in registry.stages
+        }
+        self._alignments: dict[str, str] = {}
+        self._all_inputs, self._digest = cache(self._list_inputs), cache(self._hash_inputs)
+        self._all = cache(self._list_keys)
 
     def of(self, entry: Entry, stage: str) -> str | Unscored:
         """The name of a video's evidence, or why it can have none."""
-        inputs = self._inputs(entry, stage)
-        return inputs if isinstance(inputs, Unscored) else self._recipe.key(stage, inputs)
+        return self._key(stage, self._inputs(entry, self._readings[stage]))
 
     def all(self, partition: Partition, stage: str) -> list[str | Unscored]:
         """In the order of the partition's entries."""
-        if (partition, stage) not in self._keys:
-            self._keys[partition, stage] = [
-                self.of(entry, stage) for entry in self._catalog.entries(partition)
-            ]
-        return self._keys[partition, stage]
+        return self._all(partition, stage)
 
     def digest(self, partition: Partition, stage: str) -> str:
         """Changes when anything changes that a stage's metrics read, in any case of the partition."""
-        if (partition, stage) not in self._digests:
-            lines = "".join(
-                f"{e.case.sample_id}\0{e.case.fps}\0{_as_stored(self._inputs(e, stage))}"
-                + ("\n" if e.seed is None else f"\0{e.seed}\n")
-                for e in self._catalog.entries(partition)
-            )
-            self._digests[partition, stage] = hashlib.sha256(
-                lines.encode(errors="surrogateescape")
-            ).hexdigest()
-        return self._digests[partition, stage]
+        return self._digest(partition, self._readings[stage])
 
-    def _inputs(self, entry: Entry, stage: str) -> str | Unscored:
+    def _key(self, stage: str, inputs: str | Unscored) -> str | Unscored:
+        return self._recipe.key(stage, inputs) if isinstance(inputs, str) else inputs
+
+    def _list_keys(self, partition: Partition, stage: str) -> list[str | Unscored]:
+        return [self._key(stage, inputs) for inputs in self._all_inputs(partition, self._readings[stage])]
+
+    def _list_inputs(self, partition: Partition, reading: Reading) -> list[str | Unscored]:
+        return [self._inputs(entry, reading) for entry in self._catalog.entries(partition)]
+
+    def _hash_inputs(self, partition: Partition, reading: Reading) -> str:
+        listed = zip(self._catalog.entries(partition), self._all_inputs(partition, reading), strict=True)
+        lines = "".join(
+            f"{entry.case.sample_id}\0{entry.case.fps}\0{_as_stored(inputs)}"
+            + ("\n" if entry.seed is None else f"\0{entry.seed}\n")
+            for entry, inputs in listed
+        )
+        return hashlib.sha256(lines.encode(errors="surrogateescape")).hexdigest()
+
+    def _inputs(self, entry: Entry, reading: Reading) -> str | Unscored:
         """Names the content that a stage would read. Stored keys rest on this very spelling."""
-        reads, case = self._reads[stage], entry.case
+        case, parts = entry.case, []
         if isinstance(entry.video, Unscored):
             return entry.video
-        if case.sample_id_policy == TRACKS_ONLY and stage not in self._needs_no_image:
+        if reading.needs_image_case and case.sample_id_policy == TRACKS_ONLY:
             return NO_INPUT_IMAGE
-        parts = []
-        if Input.MASKS in reads:
+        if reading.masks:
             if isinstance(entry.masks, Unscored):
                 return entry.masks
-            alignment = fingerprint(entry.geometry, entry.verify) if entry.geometry else "estimated"
-            parts += [entry.masks.digest, alignment]
-        if Input.INPUT_IMAGE in reads:
+            parts += [entry.masks.digest, self._alignment(entry)]
+        if reading.input_image:
             if (image := self._catalog.input_sha256(case)) is None:
                 return MISSING_INPUT
             parts.append(image)
-        if Input.FPS in reads:
+        if reading.fps:
             parts.append(str(case.fps))
-        if Input.SAMPLE_ID in reads:
+        if reading.sample_id:
             parts.append(case.sample_id)
         return f"{entry.video.content}:{':'.join(parts)}"
+
+    def _alignment(self, entry: Entry) -> str:
+        if not entry.geometry:
+            return "estimated"
+        if (declared := f"{entry.geometry}{entry.verify}") not in self._alignments:
+            self._alignments[declared] = fingerprint(entry.geometry, entry.verify)
+        return self._alignments[declared]
 
 
 def _as_stored(inputs: str | Unscored) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import heapq
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from metric_impl.evidence import Evidence, Facts
 from metric_impl.passes.pairs import FIRST_FRAME, VISIBLE_MOTION
@@ -21,13 +21,6 @@ MAX_REJECTIONS = 200
 
 Pair = dict[str, Any]
 Ranked = Sequence[tuple[float, str]]
-
-
-class Side(NamedTuple):
-    normalized: float
-    raw: float
-    row: int
-    """Among its partition's entries."""
 
 
 def widest_gaps(
@@ -69,36 +62,46 @@ def choose(
     ]
 
 
+def _median_seeds(ids: Sequence[str], raws: Sequence[float]) -> dict[str, int]:
+    """Each case's median row among those with a value, so that no model is shown by its best or worst luck."""
+    seeds: dict[str, list[int]] = {}
+    for row in sorted((row for row, raw in enumerate(raws) if raw is not None), key=raws.__getitem__):
+        seeds.setdefault(ids[row], []).append(row)
+    return {case: rows[(len(rows) - 1) // 2] for case, rows in seeds.items()}
+
+
 class _Chooser:
     def __init__(self, planner: Planner, suite: str, metric: str, parts: Mapping[str, str]) -> None:
         self.planner, self.suite, self.metric = planner, suite, metric
-        normalize = planner.protocol.metrics[metric].calibration.normalize
-        self.sides: dict[str, dict[str, list[Side]]] = {
-            case.sample_id: {} for case in planner.catalog.suites[suite] if planner.catalog.input_sha256(case)
-        }
-        for model, part in parts.items() if self.sides else ():
-            columns = planner.parts.read(part, ["sample_id", "raw"]).to_pydict().values()
-            for row, (case, raw) in enumerate(zip(*columns, strict=True)):
-                if raw is not None and case in self.sides:
-                    self.sides[case].setdefault(model, []).append(Side(normalize(raw), raw, row))
+        self.normalize = planner.protocol.metrics[metric].calibration.normalize
+        self.cases = [
+            case.sample_id for case in planner.catalog.suites[suite] if planner.catalog.input_sha256(case)
+        ]
+        self.raws: dict[str, list[float]] = {}
+        self.rows: dict[str, dict[str, int]] = {}
+        """By model and case: which of the partition's entries stands for it."""
+        for model, part in parts.items() if self.cases else ():
+            ids, self.raws[model] = planner.parts.read(part, ["sample_id", "raw"]).to_pydict().values()
+            self.rows[model] = _median_seeds(ids, self.raws[model])
 
     def pairs(self) -> Iterator[Pair]:
         cases = {
-            case: sorted((self._typical(case, model).normalized, model) for model in models)
-            for case, models in self.sides.items()
-            if models
+            case: ranked
+            for case in self.cases
+            if (
+                ranked := sorted(
+                    (self.normalize(self.raws[m][rows[case]]), m)
+                    for m, rows in self.rows.items()
+                    if case in rows
+                )
+            )
         }
         gaps = widest_gaps(cases, lambda case, model: self._verification(case, model)["verified"])
         for position, (sample_id, high, low) in zip(range(1, PAIRS_PER_METRIC + 1), gaps, strict=False):
             yield self._describe(position, sample_id, high, low)
 
-    def _typical(self, case: str, model: str) -> Side:
-        """The median seed, so that no model is shown by its best or worst luck."""
-        seeds = self.sides[case][model]
-        return sorted(seeds)[(len(seeds) - 1) // 2]
-
     def _entry(self, case: str, model: str) -> Entry:
-        return self.planner.catalog.entries(Partition(model, self.suite))[self._typical(case, model).row]
+        return self.planner.catalog.entries(Partition(model, self.suite))[self.rows[model][case]]
 
     def _verification(self, case: str, model: str) -> dict[str, Any]:
         entry = self._entry(case, model)
@@ -136,13 +139,13 @@ class _Chooser:
         }
 
     def _side(self, case: str, model: str) -> dict[str, Any]:
-        entry, side = self._entry(case, model), self._typical(case, model)
+        entry, raw = self._entry(case, model), self.raws[model][self.rows[model][case]]
         assert isinstance(entry.video, Prediction)
         return {
             "model": model,
             "seed": entry.seed,
-            "raw": side.raw,
-            "normalized": side.normalized,
+            "raw": raw,
+            "normalized": self.normalize(raw),
             "prediction_path": portable(entry.video.path, self.planner.root),
             "prediction_sha256": entry.video.sha256,
             "verification": self._verification(case, model),
