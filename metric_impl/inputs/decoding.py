@@ -112,7 +112,7 @@ def _read_packets(path: Path, demuxer: str) -> _Packets:
         )
 
 
-def _pictures_in(codec: str, packet: av.Packet) -> int:
+def _pictures_in(codec: str, packet: "av.Packet[av.VideoStream]") -> int:
     """VP8 has hidden frames. Xvid packs two pictures into one packet, and follows it with a placeholder."""
     if codec == "vp8":
         return int(bytes(packet)[0] & (_VP8_INTER_FLAG | _VP8_SHOWN_FLAG) != _VP8_INTER_FLAG)

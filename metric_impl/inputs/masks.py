@@ -58,7 +58,7 @@ def load_prompts(source: MaskSource, video: Video) -> Prompts:
         message = "The masks cover the whole frame, so there is no background to compare with."
         raise NotApplicable("conditioning_crop_has_no_background", message)
     record: AlignmentRecord = {
-        **alignment.geometry.to_json(),
+        **alignment.geometry.to_json(),  # type: ignore[typeddict-item]
         "origin": alignment.origin,
         "frame_size": list(frame_size),
         "verified": alignment.match is not None,

@@ -21,6 +21,7 @@ from metric_impl.parameters import NetworkParameters
 # Right boxes score from 0.08 up, and most phrases that name something absent below this.
 MIN_SCORE = 0.07
 MAX_BOXES = 16
+_SIDE = 768
 _MEAN = np.array((0.48145466, 0.4578275, 0.40821073), np.float32)
 _STD = np.array((0.26862954, 0.26130258, 0.27577711), np.float32)
 _SEVERAL = re.compile(
@@ -62,9 +63,8 @@ class Detector:
 
     def find(self, picture: Frame, phrases: list[str]) -> list[Detection]:
         """The best box for each phrase, or all good ones for a plural. No box if it is not there."""
-        side = self._model.config.vision_config.image_size
         square = np.asarray(
-            Image.fromarray(picture).resize((side, side), Image.Resampling.BICUBIC), np.float32
+            Image.fromarray(picture).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC), np.float32
         )
         pixels = torch.from_numpy((square / 255 - _MEAN) / _STD).permute(2, 0, 1)[None].to(self.device)
         tokens = self._tokenizer(phrases, padding="max_length", truncation=True, return_tensors="pt")

@@ -3,6 +3,7 @@ import sys
 import webbrowser
 from collections import Counter
 from contextlib import suppress
+from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -99,10 +100,10 @@ def _prompt(text: str | None, boxes: list[str], points: list[str]) -> "Prompt | 
 
     if text is not None and not text.strip("; "):
         raise SettingsError("--text is empty. Name what moves, such as 'a brown horse'.")
-    corners = [_numbers(box, "--box", "X0,Y0,X1,Y1") for box in boxes]
+    corners = tuple(_numbers(box, "--box", "X0,Y0,X1,Y1") for box in boxes)
     if any(x0 >= x1 or y0 >= y1 for x0, y0, x1, y1 in corners):
         raise SettingsError("--box takes the top left corner and then the bottom right one: X0,Y0,X1,Y1.")
-    spots = [_numbers(point, "--point", "X,Y") for point in points]
+    spots = tuple(_numbers(point, "--point", "X,Y") for point in points)
     if any(0 < max(numbers) <= 1 for numbers in corners + spots):
         raise SettingsError("--box and --point take pixels, not fractions of the picture.")
     return Prompt(text=text, boxes=corners, points=spots) if text or corners or spots else None
@@ -120,9 +121,9 @@ def _choose(
     canvases: "list[Canvas]", cases: list[str] | None, suites: list[str] | None, models: list[str] | None
 ) -> "list[Canvas]":
     for kind, wanted, name_of in (
-        ("suite", suites, lambda canvas: canvas.case.suite),
-        ("case", cases, lambda canvas: canvas.case.sample_id),
-        ("model with masks of its own", models, lambda canvas: canvas.model),
+        ("suite", suites, attrgetter("case.suite")),
+        ("case", cases, attrgetter("case.sample_id")),
+        ("model with masks of its own", models, attrgetter("model")),
     ):
         known = set(filter(None, map(name_of, canvases)))
         for name in set(wanted or ()) - known:

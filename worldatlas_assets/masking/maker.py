@@ -69,10 +69,11 @@ class Maker:
     def instances(self, picture: Frame, prompt: Prompt) -> list[Instance]:
         """One for each thing that the text names, each box and each point. Empty masks are left out."""
         height, width = picture.shape[:2]
-        outside = [box for box in prompt.boxes if min(box[2:]) <= 0 or box[0] >= width or box[1] >= height]
-        for place in outside or [
-            (x, y) for x, y in prompt.points if not (0 <= x < width and 0 <= y < height)
-        ]:
+        outside: list[tuple[float, ...]] = [
+            box for box in prompt.boxes if min(box[2:]) <= 0 or box[0] >= width or box[1] >= height
+        ]
+        outside += [(x, y) for x, y in prompt.points if not (0 <= x < width and 0 <= y < height)]
+        for place in outside:
             shown = ",".join(f"{number:g}" for number in place)
             raise Failed(
                 "outside_picture", f"{shown} lies outside the picture, which is {width}×{height} pixels."

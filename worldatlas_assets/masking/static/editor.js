@@ -59,6 +59,8 @@ function layerOf(image) {
 }
 
 const loadInstance = async ({ mask, made_from }) => ({ layer: layerOf(await load(mask)), made_from });
+const isEmpty = (layer) =>
+  !layer.getContext("2d").getImageData(0, 0, layer.width, layer.height).data.some((v, at) => at % 4 === 3 && v > 127);
 const blankInstance = () => ({ layer: layerOf(), made_from: {} });
 
 function change(next) {
@@ -75,7 +77,8 @@ function apply(region, removing, edit) {
     return { layer: copy, made_from: { ...made_from, edits } };
   };
   const before = instances.length || removing ? instances : [blankInstance()];
-  change(before.map((instance, place) => (removing || place === chosen ? edited(instance) : instance)));
+  const after = before.map((instance, place) => (removing || place === chosen ? edited(instance) : instance));
+  change(removing ? after.filter(({ layer }) => !isEmpty(layer)) : after);
 }
 
 function useRegion(click) {
@@ -137,7 +140,7 @@ async function save() {
   const answer = await ask("save", { state, instances: drawn });
   [state, saved, canvases[index]] = [answer.state, instances, answer.listed];
   $("cases").children[index].replaceWith(caseRow(answer.listed, index));
-  say("Saved. `worldatlas run` scores what has changed.");
+  say("Saved. The next run scores what has changed.");
 }
 
 const scale = () => view.width / view.getBoundingClientRect().width;
@@ -156,17 +159,24 @@ function stroke(context, points, radius, strokeStyle) {
   context.stroke();
 }
 
+// In the instance's colour: opaque along its outline, and faint inside.
+function tinted(layer, fillStyle, isChosen) {
+  const context = layerOf(layer).getContext("2d"), width = Math.max(1, Math.round(2 * scale()));
+  for (const [x, y] of [[-1, 0], [1, 0], [0, -1], [0, 1]]) context.drawImage(layer, x * width, y * width);
+  Object.assign(context, { globalCompositeOperation: "source-in", fillStyle });
+  context.fillRect(0, 0, view.width, view.height);
+  Object.assign(context, { globalCompositeOperation: "destination-out", globalAlpha: isChosen ? 0.5 : 0.7 });
+  context.drawImage(layer, 0, 0);
+  return context.canvas;
+}
+
 function paint() {
   const context = view.getContext("2d");
   context.reset();
   if (!picture) return;
   context.drawImage(picture, 0, 0);
   for (const [place, { layer }] of $("shown").checked ? instances.entries() : []) {
-    const tinted = layerOf(layer).getContext("2d");
-    Object.assign(tinted, { globalCompositeOperation: "source-in", fillStyle: colours[place % colours.length] });
-    tinted.fillRect(0, 0, view.width, view.height);
-    context.globalAlpha = place === chosen ? 0.6 : 0.4;
-    context.drawImage(tinted.canvas, 0, 0);
+    context.drawImage(tinted(layer, colours[place % colours.length], place === chosen), 0, 0);
   }
   if (!gesture) return;
   const { points, removing, brush, radius } = gesture, [[x0, y0], [x1, y1]] = [points[0], points.at(-1)];
