@@ -1,60 +1,47 @@
-"""Charts as plain Vega-Lite, which spares each page Altair's import. Names are only ever data."""
+"""Plots as plain HTML, which draws at once and follows the theme. Streamlit drops inline SVG."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import math
+from base64 import b64encode
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Self
 
-import numpy as np
-import streamlit as st
-from numpy.typing import NDArray
+from markupsafe import Markup
 
-Spec = dict[str, Any]
+from worldatlas_assets.results.presentation.markup import box, html, joined
 
 # These show on a light page and on a dark one.
-BLUE, ORANGE, GREY = "#4479e4", "#e07b1a", "#8590a2"
-LEGEND = {"orient": "bottom", "title": None, "labelLimit": 220}
-PADDING = {"left": 4, "right": 12, "top": 8, "bottom": 4}
+COLOURS = ("#4479e4", "#e07b1a")
+GREY = "#8590a2"
+MAX_TICKS = 6
+# Beyond this many, a line's points would merge.
+MAX_POINTS = 200
+
+Point = tuple[float, float]
 
 
-def _draw(rows: Sequence[Mapping[str, Any]], spec: Spec, height: int) -> None:
-    # Streamlit would turn top-level data into a dataframe; a layer's stays plain JSON.
-    st.vega_lite_chart(
-        spec={"layer": [{"data": {"values": list(rows)}, **spec}], "padding": PADDING},
-        width="stretch",
-        height=height,
-    )
+class Axis(NamedTuple):
+    title: str
+    ticks: list[float]
+
+    @classmethod
+    def around(cls, title: str, values: Iterable[float], least_step: float = 0) -> Self:
+        """From 0 or below, in steps of 1, 2 or 5 times a power of ten."""
+        low, *_, high = sorted([0, 0, *values])
+        rough = max((high - low) / MAX_TICKS, least_step) or 1
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        first = math.floor(low / step)
+        return cls(title, [step * n for n in range(first, max(first + 1, math.ceil(high / step)) + 1)])
+
+    def share(self, value: float) -> float:
+        return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
 
 
-def _number(field: str, title: str | None = None, **more: Any) -> Spec:
-    return {"field": field, "type": "quantitative", "title": title, **more}
-
-
-def _only(kind: str, mark: Spec, **encoding: Any) -> Spec:
-    return {"transform": [{"filter": {"field": "kind", "equal": kind}}], "mark": mark, "encoding": encoding}
-
-
-def _tooltip(name: str, number: str) -> list[Spec]:
-    return [{"field": name, "type": "nominal"}, _number(number, number, format=".3f")]
-
-
-def scatter(names: Sequence[str], sample_ids: Sequence[str], scores: NDArray[np.float64]) -> None:
+def scatter(names: Sequence[str], cases: Iterable[tuple[str, float, float]]) -> Markup:
     """One point a case: the first model's score upwards, the second's to the right."""
-    rows: list[Spec] = [{"kind": "even", "a": end, "b": end} for end in (0, 1)]
-    rows += [
-        {"kind": "case", "case": case, "a": a, "b": b, "difference": a - b}
-        for case, (a, b) in zip(sample_ids, scores.T.tolist(), strict=True)
-    ]
-    dots = {
-        "type": "circle",
-        "color": BLUE,
-        **({"size": 70} if len(rows) < 200 else {"size": 16, "opacity": 0.45}),
-    }
-    layers = [
-        _only("even", {"type": "line", "color": GREY, "strokeDash": [4, 4], "strokeWidth": 1}),
-        _only("case", dots, tooltip=_tooltip("case", "difference")),
-    ]
-    unit = {"scale": {"domain": [0, 1]}, "axis": {"tickCount": 5, "grid": True, "titleLimit": 300}}
-    axes = {"y": _number("a", names[0], **unit), "x": _number("b", names[1], **unit)}
-    _draw(rows, {"encoding": axes, "layer": layers}, 400)
+    y, x = (Axis.around(name, [1]) for name in names)
+    dots = (_dot(x, y, (b, a), COLOURS[0], f"{case}: {a:.3f} against {b:.3f}") for case, a, b in cases)
+    return box("scatter", _plot(x, y, _line(x, y, [(0, 0), (1, 1)], GREY), *dots))
 
 
 def lines(
@@ -63,27 +50,45 @@ def lines(
     x_title: str,
     y_title: str,
     marked: Sequence[int] = (),
-) -> None:
-    """Lines break at None, and `marked` positions are shaded."""
-    rows: list[Spec] = [
-        {"kind": "value", "series": name, "at": at, "value": value}
-        for name, values in series.items()
-        for at, value in zip(positions, values, strict=True)
+) -> Markup:
+    """One or two lines, which break at None. `marked` positions are shaded."""
+    x = Axis.around(x_title, positions, least_step=1)
+    y = Axis.around(y_title, (value for values in series.values() for value in values if value is not None))
+    band = '<i class="wa-band" style="left:{:.2%};right:{:.2%}"></i>'
+    marks = [html(band, max(0, x.share(at - 0.5)), max(0, 1 - x.share(at + 0.5))) for at in marked]
+    for values, colour in zip(series.values(), COLOURS, strict=False):
+        points = [None if value is None else (at, value) for at, value in zip(positions, values, strict=True)]
+        marks.append(_line(x, y, points, colour))
+        if len(points) <= MAX_POINTS:
+            marks += [_dot(x, y, (at, v), colour, f"{at}: {v:.4g}") for at, v in filter(None, points)]
+    keys = (html('<b style="color:{}">●</b> {} ', *key) for key in zip(COLOURS, series, strict=False))
+    return joined([_plot(x, y, *marks), html("<small>{}</small>", joined(keys)) if len(series) > 1 else ""])
+
+
+def _plot(x: Axis, y: Axis, *marks: str) -> Markup:
+    tick = '<small class="wa-{}" style="{}:{:.2%}"><span>{:g}</span></small>'
+    ticks = [
+        *(html(tick, "across", "left", x.share(value), value) for value in x.ticks),
+        *(html(tick, "up", "bottom", y.share(value), value) for value in y.ticks),
     ]
-    rows += [{"kind": "marked", "at": at - 0.5, "until": at + 0.5} for at in marked]
-    x = _number("at", x_title, axis={"tickMinStep": 1, "format": "d"}, scale={"nice": False})
-    line = {"type": "line", "point": {"size": 24}}
-    y, scale = _number("value", y_title), {"domain": list(series), "range": [BLUE, ORANGE]}
-    colour = {
-        "field": "series",
-        "type": "nominal",
-        "scale": scale,
-        "legend": LEGEND if len(series) > 1 else None,
-    }
-    shading = (
-        [_only("marked", {"type": "rect", "color": GREY, "opacity": 0.25}, x=x, x2={"field": "until"})]
-        if marked
-        else []
+    titles = (html("<small>{}</small>", axis.title) for axis in (y, x))
+    return box("plot", next(titles), box("area", *ticks, *marks), next(titles))
+
+
+def _dot(x: Axis, y: Axis, point: Point, colour: str, tip: str) -> Markup:
+    dot = '<i class="wa-dot" style="left:{:.2%};bottom:{:.2%};background:{}" title="{}"></i>'
+    return html(dot, x.share(point[0]), y.share(point[1]), colour, tip)
+
+
+def _line(x: Axis, y: Axis, points: Sequence[Point | None], colour: str) -> Markup:
+    path = "".join(
+        f"{'L' if before else 'M'}{1000 * x.share(point[0]):.1f} {1000 - 1000 * y.share(point[1]):.1f}"
+        for before, point in zip([None, *points], points, strict=False)
+        if point
     )
-    curves = _only("value", line, x=x, y=y, color=colour, tooltip=_tooltip("series", "value"))
-    _draw(rows, {"layer": [*shading, curves]}, 290)
+    picture = (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1000 1000" preserveAspectRatio="none">'
+        f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="2" '
+        'vector-effect="non-scaling-stroke"/></svg>'
+    )
+    return html('<img src="data:image/svg+xml;base64,{}" alt="">', b64encode(picture.encode()).decode())

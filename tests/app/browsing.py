@@ -21,8 +21,6 @@ DRAWN = """(title) => document.querySelector('[data-testid="stAlertContainer"]')
     document.querySelector(`.wa-footer[data-page="${title}"]`)
     && document.querySelector('[data-test-script-state="notRunning"]')
     && !document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')
-    && [...document.querySelectorAll('[data-testid="stVegaLiteChart"]')]
-        .every((chart) => chart.querySelector('.marks'))
     && [...document.querySelectorAll('video')].every((video) => video.readyState >= 2 || video.error)
     && [...document.images].every((image) => image.complete))"""
 

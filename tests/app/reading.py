@@ -1,7 +1,6 @@
 """Runs a page's script without a browser, and reads the HTML that it puts out."""
 
 import html
-import json
 import os
 import re
 from unittest.mock import patch
@@ -55,6 +54,8 @@ class View:
         videos = self.html.partition("<h2>Scores</h2>")[0]
         return [(text(tile), "<video" in tile) for tile in videos.split('<div class="wa-clip">')[1:]]
 
-    def charts(self):
-        specs = (json.loads(chart.proto.spec) for chart in self.app.get("vega_lite_chart"))
-        return [spec["layer"][0]["data"]["values"] for spec in specs]
+    def plots(self):
+        """Each plot's points, by tooltip, in per cent from the left and the bottom."""
+        dot = r'"wa-dot" style="left:(.*?)%;bottom:(.*?)%.*?title="(.*?)"'
+        plots = (re.findall(dot, plot) for plot in self.html.split('"wa-plot"')[1:])
+        return [{tip: (float(left), float(bottom)) for left, bottom, tip in plot} for plot in plots]

@@ -22,6 +22,7 @@ from tests.app.workspaces import (
     WAITING,
 )
 from tests.rankings.databases import STALE, build, revision
+from worldatlas_app.charts import MAX_TICKS, Axis
 from worldatlas_app.controls import shortened
 
 
@@ -126,7 +127,7 @@ def test_rank_changes_name_new_models_and_every_cause_and_run_forwards(full):
 def test_compare_shows_every_case_that_it_counts_and_opens_both_videos(full):
     view = View(full, "compare", a=LEADER, b=SECOND, metric="overall")
     assert "Cases in common: 40" in view.text
-    assert {point["case"] for point in view.charts()[0] if "case" in point} == set(CASES)
+    assert [tip.partition(":")[0] for tip in view.plots()[0]] == CASES
     assert view.table("Case")[0]["Case"] == UNMASKED
 
     case = View(full, "compare", a=LEADER, b=SECOND, metric="trajan_average_jaccard").follow(full, UNMASKED)
@@ -158,3 +159,10 @@ def test_selectors_show_where_long_names_differ(full):
 @given(st.lists(st.text("a…", max_size=3).map(lambda middle: "a" * 20 + middle + "a" * 20), unique=True))
 def test_shortened_names_stay_distinct(names):
     assert len(set(shortened(names).values())) == len(names)
+
+
+@given(st.lists(st.floats(-1e6, 1e6).map(lambda value: round(value, 9))))
+def test_an_axis_holds_its_values_with_few_ticks(values):
+    axis = Axis.around("", values)
+    assert 2 <= len(axis.ticks) <= MAX_TICKS + 2
+    assert all(-1e-9 <= axis.share(value) <= 1 + 1e-9 for value in values)

@@ -77,7 +77,7 @@ def test_evidence_and_a_plug_ins_series_are_drawn_for_any_revision(full, name):
     view = View(full, "case", revision=name, case=CASES[0], model=LEADER)
     assert all(fact in view.text for fact in (*EVIDENCE, "shaded: 2 of 5", "Frame flicker: jumps"))
     assert "Cannot show" not in view.text
-    assert [(point["at"], point["value"]) for point in view.charts()[-1]] == [(0, 0.1), (1, 0.9), (2, 0.5)]
+    assert view.plots()[-1] == {"0: 0.1": (0, 10), "1: 0.9": (50, 90), "2: 0.5": (100, 50)}
 
 
 def test_a_pair_links_to_the_evidence_of_both_models(full):

@@ -7,7 +7,7 @@ from metric_impl.errors import Status
 from worldatlas_app.controls import Controls
 from worldatlas_app.outcomes import Outcomes
 from worldatlas_app.page import Served, link, put
-from worldatlas_app.views.evidence import show_evidence
+from worldatlas_app.views.evidence import evidence
 from worldatlas_assets.results.presentation import about, clips, markup
 from worldatlas_assets.results.presentation.charts import shaded
 from worldatlas_assets.results.presentation.records import Row, Take
@@ -62,7 +62,7 @@ def _evidence(outcomes: Outcomes, models: list[str], media: Served) -> str:
     take = model, (controls.pick("Seed", "seed", seeds) or None) if any(seeds) else None
     put(_problems(outcomes.problems(take)))
     if video := outcomes.videos.get(take):
-        show_evidence(outcomes.records, video, media)
+        put(evidence(outcomes.records, video, media))
     return model
 
 

@@ -1,9 +1,8 @@
 """Two models, case by case."""
 
 from dataclasses import replace
-
-import numpy as np
-import streamlit as st
+from heapq import nlargest
+from math import isnan
 
 from worldatlas_app import charts, results
 from worldatlas_app.controls import Controls, shortened
@@ -53,9 +52,8 @@ def show() -> None:
         markup.tiles(figures),
         _table(boards(grid, scope), rows),
         markup.notes(filter(None, [notes.lacking(chosen), unlike])),
+        _cases(grid, scope, board, model, opponent) if chosen.cases else "",
     )
-    if chosen.cases:
-        _cases(grid, scope, board, model, opponent)
 
 
 def _interval(row: Matchup) -> str:
@@ -84,24 +82,20 @@ def _table(every: list[Board], rows: dict[str, Matchup]) -> str:
     return markup.table(headers, (line(board, rows[board.name]) for board in every), right={1, 3})
 
 
-def _cases(grid: Grid, scope: Scope, board: Board, model: str, opponent: str) -> None:
-    scores = paired_scores(grid, scope, board, model, opponent)
-    shared = ~np.isnan(scores[0])
-    scores, sample_ids = scores[:, shared], grid.sample_ids[grid.cases_in(scope)][shared].tolist()
-    left, right = st.columns(2, gap="large")
-    with left:
-        put(markup.section("Case by case", f"Above the line, {model} scores higher."))
-        charts.scatter(list(shortened([model, opponent]).values()), sample_ids, scores)
-    with right:
-        widest = np.argsort(-abs(scores[0] - scores[1]), stable=True)[:WIDEST_GAPS]
-        rows = (
-            [
-                link(sample_ids[i], "case", case=sample_ids[i], a=model, b=opponent),
-                *map(shaded, scores[:, i].tolist()),
-            ]
-            for i in widest
-        )
-        put(
-            markup.section("Widest gaps", "Open a case to watch the two videos."),
-            markup.box("gaps", markup.table(["Case", model, opponent], rows, right={1, 2})),
-        )
+def _cases(grid: Grid, scope: Scope, board: Board, model: str, opponent: str) -> str:
+    ours, theirs = paired_scores(grid, scope, board, model, opponent).tolist()
+    every = zip(grid.sample_ids[grid.cases_in(scope)], ours, theirs, strict=True)
+    cases = [(case, a, b) for case, a, b in every if not isnan(a)]
+    widest = nlargest(WIDEST_GAPS, cases, key=lambda case: abs(case[1] - case[2]))
+    rows = (
+        [link(case, "case", case=case, a=model, b=opponent), shaded(a), shaded(b)] for case, a, b in widest
+    )
+    plot = [
+        markup.section("Case by case", f"Above the line, {model} scores higher."),
+        charts.scatter([model, opponent], cases),
+    ]
+    gaps = [
+        markup.section("Widest gaps", "Open a case to watch the two videos."),
+        markup.box("gaps", markup.table(["Case", model, opponent], rows, right={1, 2})),
+    ]
+    return markup.box("panels", markup.box("stack", *plot), markup.box("stack", *gaps))

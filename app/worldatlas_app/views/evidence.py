@@ -7,12 +7,10 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-import streamlit as st
 
 from metric_impl.evidence import Evidence
 from metric_impl.passes.motion.pictures import speeds_from_bytes
 from worldatlas_app import charts, pictures, results
-from worldatlas_app.page import put
 from worldatlas_assets.results.presentation import clips, markup
 from worldatlas_assets.results.presentation.charts import shaded
 from worldatlas_assets.results.presentation.clips import Media
@@ -29,7 +27,11 @@ PICTURED = {
 }
 
 
-def show_evidence(records: Records, video: Row, media: Media) -> None:
+Panel = tuple[str, str, str]
+"""A title, a remark and a picture."""
+
+
+def evidence(records: Records, video: Row, media: Media) -> str:
     keys, store = json.loads(video["evidence"] or "{}"), EvidenceStore(results.workspace())
     stored = {stage: store.read(stage, keys[stage]) for stage in PICTURED if keys.get(stage)}
     found = {stage: record for stage, record in stored.items() if isinstance(record, Evidence)}
@@ -41,30 +43,31 @@ def show_evidence(records: Records, video: Row, media: Media) -> None:
     tiles = [
         tile(video, found[stage], keys[stage], media) for stage, tile in moving.items() if stage in found
     ]
-    put(clips.side_by_side(tiles) if tiles else "")
-    still: dict[str, Callable[[Evidence], None]] = {
+    still: dict[str, Callable[[Evidence], Panel]] = {
         "flow": _medians,
         "contrast": _maxima,
         "tracks": partial(_tracks, video, details.get("trajan", {}), media),
         "phyfps": partial(_phyfps, video, details.get("physical_fps_error", {})),
     }
-    panels = [partial(draw, found[stage]) for stage, draw in still.items() if stage in found]
+    panels = [draw(found[stage]) for stage, draw in still.items() if stage in found]
     metrics = {row["metric"]: row for row in records.of("metrics")}
     values = records.of("frame_value_history", "metric, series, frame, value", "ALL", **this)
     for (metric, series), rows in groupby(values, lambda row: (row["metric"], row["series"])):
         if (stage := metrics[metric]["stage"]) not in found or series not in PICTURED[stage]:
-            panels.append(partial(_series, metrics[metric]["title"], series, list(rows)))
-    for at in range(0, len(panels), 2):
-        for column, panel in zip(st.columns(2, gap="large"), panels[at : at + 2], strict=False):
-            with column:
-                panel()
-    if not found and not panels:
-        put(markup.empty("No evidence is stored for this video", "`worldatlas run` computes what is absent."))
+            panels.append(_series(metrics[metric]["title"], series.replace("_", " "), list(rows)))
+    if not tiles and not panels:
+        return markup.empty(
+            "No evidence is stored for this video", "`worldatlas run` computes what is absent."
+        )
+    framed = (markup.box("stack", markup.label(title, remark), body) for title, remark, body in panels)
+    return markup.joined([clips.side_by_side(tiles) if tiles else "", markup.box("panels", *framed)])
 
 
-def _series(title: str, series: str, rows: list[Row]) -> None:
-    put(markup.label(f"{title}: {series.replace('_', ' ')}", "Along the clip."))
-    charts.lines({series: [row["value"] for row in rows]}, [row["frame"] for row in rows], "Frame", series)
+def _series(title: str, series: str, rows: list[Row]) -> Panel:
+    line = charts.lines(
+        {series: [row["value"] for row in rows]}, [row["frame"] for row in rows], "Frame", series
+    )
+    return f"{title}: {series}", "Along the clip.", line
 
 
 def _flow(video: Row, flow: Evidence, key: str, media: Media) -> str:
@@ -93,48 +96,43 @@ def _masks(video: Row, masks: Evidence, key: str, media: Media) -> str:
     )
 
 
-def _medians(flow: Evidence) -> None:
+def _medians(flow: Evidence) -> Panel:
     medians = flow.facts["pair_medians"]
-    put(markup.label("Median speed", "Motion magnitude is the mean of this line."))
-    charts.lines({"Median of all pixels": medians}, range(len(medians)), "Frame pair", "px/frame")
+    line = charts.lines({"Median of all pixels": medians}, range(len(medians)), "Frame pair", "px/frame")
+    return "Median speed", "Motion magnitude is the mean of this line.", line
 
 
-def _maxima(contrast: Evidence) -> None:
+def _maxima(contrast: Evidence) -> Panel:
     inside, outside = contrast.facts["foreground_max"], contrast.facts["background_max"]
     skipped = [index for index, value in enumerate(inside) if value is None]
     remark = (
-        f" Skipped pairs are shaded: {len(skipped)} of {len(inside)}." if skipped else " No pair was skipped."
-    )
-    put(
-        markup.label(
-            "Foreground against background", f"Motion accuracy is the mean gap between the lines.{remark}"
-        )
+        f"Skipped pairs are shaded: {len(skipped)} of {len(inside)}." if skipped else "No pair was skipped."
     )
     series = {"Fastest in the foreground": inside, "Fastest in the background": outside}
-    charts.lines(series, range(len(inside)), "Frame pair", "px/frame", marked=skipped)
-
-
-def _tracks(video: Row, details: dict[str, Any], media: Media, tracks: Evidence) -> None:
-    remark = f"{len(tracks.arrays['tracks'])} held-out points: tracked in blue, reconstructed in orange."
-    put(
-        markup.label("Tracks against their reconstruction", remark),
-        media.picture(lambda: pictures.track_picture(tracks, media.previews.open(video)), "Tracks"),
+    return (
+        "Foreground against background",
+        f"Motion accuracy is the mean gap between the lines. {remark}",
+        charts.lines(series, range(len(inside)), "Frame pair", "px/frame", marked=skipped),
     )
+
+
+def _tracks(video: Row, details: dict[str, Any], media: Media, tracks: Evidence) -> Panel:
+    remark = f"{len(tracks.arrays['tracks'])} held-out points: tracked in blue, reconstructed in orange."
+    body = media.picture(lambda: pictures.track_picture(tracks, media.previews.open(video)), "Tracks")
     if jaccards := details.get("jaccard_by_threshold"):
         headers = ["Within", *(f"{pixels} px" for pixels in jaccards)]
-        put(
-            markup.table(
-                headers, [["Jaccard", *map(shaded, jaccards.values())]], right=range(1, len(headers))
-            )
-        )
+        body += markup.table(headers, [["Jaccard", *map(shaded, jaccards.values())]], range(1, len(headers)))
+    return "Tracks against their reconstruction", remark, body
 
 
-def _phyfps(video: Row, details: dict[str, Any], phyfps: Evidence) -> None:
+def _phyfps(video: Row, details: dict[str, Any], phyfps: Evidence) -> Panel:
     rates = (np.exp(phyfps.facts["window_log_fps"]) / phyfps.facts["stretch_factor"]).tolist()
     series = {"Physical FPS": details.get("window_phyfps", rates)}
     if nominal := details.get("nominal_fps", video["fps"]):
         series[f"FPS of the {details.get('fps_source', 'container')}"] = [nominal] * len(rates)
     stretched = " The clip is shorter than a window and was stretched." if details.get("stretched") else ""
-    remark = f"The frame rate that the motion implies, against the declared one.{stretched}"
-    put(markup.label("Physical FPS per window", remark))
-    charts.lines(series, phyfps.facts["window_starts"], "First frame of the window", "fps")
+    return (
+        "Physical FPS per window",
+        f"The frame rate that the motion implies, against the declared one.{stretched}",
+        charts.lines(series, phyfps.facts["window_starts"], "First frame of the window", "fps"),
+    )
