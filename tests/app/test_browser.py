@@ -116,9 +116,9 @@ def test_a_pair_plays_in_step_and_the_shorter_clip_waits(visit, full):
     page.get_by_role("button", name="Play").click()
     page.wait_for_function(f"{TIMES}.every((time) => time > 1 && time < 3.5)")
     page.get_by_role("button", name="Pause").click()
-    page.wait_for_function(f"new Set({TIMES}).size === 1")
-
     # The first clip lasts 4 s and the second 4.5 s.
+    page.wait_for_function(f"{TIMES}[0] === Math.min(4, {TIMES}[1])")
+
     page.get_by_label("Time").fill("4.25")
     page.wait_for_function(f"{TIMES}.join() === '4,4.25'")
     page.get_by_role("button", name="Play").click()

@@ -5,7 +5,13 @@
   const states = new WeakMap();
 
   const videosOf = (player) => [...player.querySelectorAll("video")].filter((video) => !video.error);
-  const seek = (player, time) => videosOf(player).forEach((video) => (video.currentTime = time));
+
+  function seek(player, time) {
+    for (const video of videosOf(player)) {
+      video.pause();
+      video.currentTime = time;
+    }
+  }
 
   function start(player) {
     const state = { playing: !matchMedia("(prefers-reduced-motion: reduce)").matches };
