@@ -6,33 +6,29 @@ Start-up (imports, loading the networks, creating Dagster's tables) is left out 
 import sys
 import time
 from pathlib import Path
-from unittest.mock import patch
 
-from metric_impl import engine
-from metric_impl.loading import load_network
 from worldatlas_assets.cli.run import run
-from worldatlas_assets.orchestration import launcher
+from worldatlas_assets.execution.pipeline import Pipeline
+from worldatlas_assets.orchestration.instance import open_instance
 from worldatlas_assets.planning.planner import Planner
 
 root = Path(sys.argv[1]).resolve()
 if (root / "store").exists():
     sys.exit(f"{root} has been run before. Make a new workspace with `worldatlas init`.")
-recipe = Planner(root).recipe
-for stage in recipe.registry.stages_of(recipe.protocol.metrics):
-    load_network(recipe.registry.stages[stage].work, recipe, engine.resolve_device())
-launcher.open_instance(root).dispose()
-scoring = []
+planner = Planner(root)
+stages = planner.registry.stages_of(planner.protocol.metrics)
+with Pipeline(planner, "cpu") as pipeline, open_instance(root):
+    # One video loads the networks, and the worker then waits for the timed run.
+    first = planner.catalog.entries(planner.catalog.partitions[0])[0]
+    pipeline.dispatcher.compute("Warming up", [(first, stages)], False, pipeline.progress)
+for path in planner.evidence.folder.rglob("*.npz"):
+    path.unlink()
 
-
-def timed(job, device, run_job=engine.run_job):
-    began = time.perf_counter()
-    outcomes = run_job(job, device)
-    scoring.append(time.perf_counter() - began)
-    return outcomes
-
-
-with patch.object(engine, "run_job", timed):
-    started = time.perf_counter()
-    run(root)
-    rest = time.perf_counter() - started - sum(scoring)
-print(f"decoding and networks {sum(scoring):.1f} s, all else {rest:.1f} s: {rest / sum(scoring):.1%}")
+started = time.perf_counter()
+run(root, device="cpu")
+total, evidence = time.perf_counter() - started, Planner(root).evidence
+# The stages of a pass all carry that pass's time.
+one_a_pass = [together[-1] for together in planner.registry.passes_of(stages).values()]
+outcomes = (evidence.read(stage, key, arrays=False) for stage in one_a_pass for key in evidence.keys(stage))
+scoring = sum(getattr(outcome, "facts", {}).get("seconds", 0) for outcome in outcomes)
+print(f"the passes {scoring:.1f} s, all else {total - scoring:.1f} s: {total / scoring - 1:.1%}")

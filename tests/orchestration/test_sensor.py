@@ -1,9 +1,11 @@
 """The sensor launches from what is stale and which runs are alive."""
 
 import shutil
+from urllib.parse import unquote
 
 import dagster as dg
 import pytest
+import yaml
 
 from tests.orchestration.support import CHANGE_ONLY, Fragile
 from worldatlas_assets.orchestration import sensors
@@ -59,7 +61,11 @@ def test_it_waits_for_a_copy_registers_the_model_and_scores_only_if_asked(watche
     assert watcher.tick() != BACKFILL
     assert watcher.instance.get_dynamic_partitions("model") == ["fast", "slow", "new"]
     assert "1 of 3 cells" in watcher.plan.description
-    assert "1%20of%203%20cells" in watcher.plan.metadata["action"].value
+    launchpad = unquote(watcher.plan.metadata["action"].value.removesuffix(")").partition("config=")[2])
+    assert launchpad.startswith("# 1 of 3 cells")
+    assert dg.validate_run_config(
+        watcher.definitions.resolve_job_def(BACKFILL), dict(yaml.safe_load(launchpad))
+    )
     bench.configure("auto_score = true")
     assert watcher.tick() == BACKFILL
 

@@ -14,6 +14,11 @@ from tests.orchestration.support import assert_ended, eventually
 LOCATION = {"repositoryLocationName": "worldatlas", "repositoryName": "__repository__"}
 
 
+def as_on_a_terminal():
+    """Also when the tests run under nohup."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
 class Ui:
     def __init__(self, bench, terminal):
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -21,7 +26,13 @@ class Ui:
         self.terminal = terminal
         with terminal.open("w") as file:
             self.process = bench.spawn(
-                "ui", "--port", self.port, stdout=file, stderr=file, start_new_session=True
+                "ui",
+                "--port",
+                self.port,
+                stdout=file,
+                stderr=file,
+                start_new_session=True,
+                preexec_fn=as_on_a_terminal,
             )
 
     def ask(self, query, **variables):

@@ -71,6 +71,8 @@ class Worker:
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
         with self._turn:
+            if self._process and self._process.poll() is not None:
+                self._kill()  # It died while it had nothing to do.
             with self._sending:
                 self._start()
                 surroundings = self._environment(), str(Path.cwd())

@@ -13,7 +13,7 @@ from metric_impl.registry import Registry
 from worldatlas_assets.catalog import Partition
 from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.orchestration import checks
-from worldatlas_assets.orchestration.metadata import SCORE_COLUMNS, app_link, table
+from worldatlas_assets.orchestration.metadata import SCORE_COLUMNS, partition_link, table
 from worldatlas_assets.orchestration.partitions import MODEL_BY_SUITE, from_key
 from worldatlas_assets.orchestration.resources import DEVICE_POOL, Session
 from worldatlas_assets.planning.planner import CellState, Planner
@@ -63,7 +63,7 @@ def find_videos(context: dg.AssetExecutionContext, scoring: dg.ResourceParam[Ses
                 "videos": len(files),
                 "files": table(files),
                 "without_video": table(without),
-                **_link(planner, partition),
+                **partition_link(planner, partition),
             },
         )
 
@@ -113,7 +113,7 @@ def evidence_assets(recipe: Recipe) -> dg.AssetsDefinition:
                     data_version=dg.DataVersion(
                         fingerprint(planner.recipe.stage_fingerprints[stage], inputs)
                     ),
-                    metadata=about | _link(planner, partition) if states else EMPTY,
+                    metadata=about | partition_link(planner, partition) if states else EMPTY,
                 )
 
     return measure_videos
@@ -221,11 +221,7 @@ def _about(planner: Planner, partition: Partition, receipt: Receipt | None) -> d
     if receipt is None:
         return EMPTY
     counts = {str(status): count for status, count in receipt.counts.items()}
-    return {"mean": receipt.mean, ROWS: sum(counts.values()), **counts, **_link(planner, partition)}
-
-
-def _link(planner: Planner, partition: Partition) -> dict[str, Any]:
-    return {"in_the_app": app_link(planner.workspace.settings.app_url, "health", **partition._asdict())}
+    return {"mean": receipt.mean, ROWS: sum(counts.values()), **counts, **partition_link(planner, partition)}
 
 
 def _version(receipts: Sequence[Receipt | None]) -> dg.DataVersion:

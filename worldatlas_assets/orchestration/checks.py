@@ -12,7 +12,7 @@ from metric_impl.errors import CannotRun
 from metric_impl.metrics.base import Metric
 from worldatlas_assets.catalog import Partition
 from worldatlas_assets.catalog.predictions import Prediction
-from worldatlas_assets.orchestration.metadata import MAX_ROWS, app_link, table
+from worldatlas_assets.orchestration.metadata import MAX_ROWS, app_link, partition_link, table
 from worldatlas_assets.orchestration.partitions import MODEL_BY_SUITE
 from worldatlas_assets.orchestration.resources import Session
 from worldatlas_assets.planning.planner import Planner
@@ -58,13 +58,13 @@ def partition_results(
         if partition.model not in catalog.references:
             owed = {case.sample_id: catalog.seeds(case) for case in catalog.suites[partition.suite]}
     coverage, uncovered = cell_coverage(rows, owed) if rows else (None, [])
-    link = app_link(planner.workspace.settings.app_url, "health", **partition._asdict())
     yield dg.AssetCheckResult(
         asset_key=asset,
         check_name="coverage",
         passed=coverage is None or coverage >= MIN_COVERAGE,
         severity=WARN,
-        metadata={"coverage": coverage, "offending_cases": table(uncovered), "in_the_app": link},
+        metadata={"coverage": coverage, "offending_cases": table(uncovered)}
+        | partition_link(planner, partition),
     )
     low, high = metric.bounds
     outside = [row for row in rows if row["raw"] is not None and not low <= row["raw"] <= high]

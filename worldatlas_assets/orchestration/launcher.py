@@ -22,7 +22,7 @@ from worldatlas_assets.orchestration.resources import Session
 from worldatlas_assets.planning.planner import CellState, by_partition
 
 # Scoring goes on for this many times as long as the last publication took, before the next one.
-SCORING_PER_PUBLISHING = 4
+SCORING_PER_PUBLISHING = 3
 # On the command line nobody watches the board of a short run fill.
 FIRST_PUBLICATION_SECONDS = 120
 CANCELED = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)

@@ -6,6 +6,8 @@ from urllib.parse import urlencode
 
 import dagster as dg
 
+from worldatlas_assets.catalog import Partition
+from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.store.rows import SCORES
 
 MAX_ROWS = 500
@@ -27,3 +29,7 @@ def table(rows: Sequence[Mapping[str, Any]]) -> dg.MetadataValue[Any]:
 
 def app_link(app_url: str, page: str = "", **query: str) -> dg.UrlMetadataValue:
     return dg.MetadataValue.url(f"{app_url.rstrip('/')}/{page}?{urlencode(query)}".removesuffix("?"))
+
+
+def partition_link(planner: Planner, partition: Partition) -> dict[str, Any]:
+    return {"in_the_app": app_link(planner.workspace.settings.app_url, "health", **partition._asdict())}

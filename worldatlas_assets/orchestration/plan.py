@@ -16,11 +16,14 @@ from worldatlas_assets.planning.planner import CellState, Planner
 
 PLAN, ALL_CURRENT = dg.AssetKey("plan"), "all_cells_current"
 LAUNCHPAD = f"/locations/{LOCATION}/jobs/{BACKFILL_JOB}/playground/setup?config="
-CHOICES = """\
-#
-# Launch Run starts it. To score elsewhere than worldatlas.toml says, fill in one of these:
-# resources: {scoring: {config: {workers: 8}}}
-# resources: {scoring: {config: {scheduler: "tcp://HOST:8786"}}}
+CHOICES = """
+# Press Launch Run. What is null here comes from worldatlas.toml.
+resources:
+  scoring:
+    config:
+      device: null
+      workers: null
+      scheduler: null
 """
 
 Report = dict[str, Any]
@@ -30,7 +33,7 @@ def report(planner: Planner, states: Sequence[CellState]) -> Report:
     stale = [{**state.cell._asdict(), "why": planner.why(state)} for state in states if state.needs_run]
     summary = status.forecast(planner, states, planner.workload(states))
     cost = textwrap.indent(textwrap.fill(summary, 80), "# ")
-    link = f"[**Backfill what is stale**]({LAUNCHPAD}{quote(f'{cost}{chr(10)}{CHOICES}')})"
+    link = f"[**Backfill what is stale**]({LAUNCHPAD}{quote(cost + CHOICES)})"
     return {
         "summary": summary,
         **({"action": dg.MetadataValue.md(link)} if stale else {}),
