@@ -5,11 +5,13 @@ import errno
 import os
 import shutil
 import signal
+import sys
 import time
 from pathlib import Path
 
 from metric_impl.calibration import Calibration
 from metric_impl.evidence import Evidence
+from metric_impl.inputs.video import Video
 from metric_impl.metrics.base import Measurement, Metric
 from metric_impl.passes.base import Pass, Stage
 
@@ -33,6 +35,18 @@ def misbehave(fate, video):
             shutil.copyfile(video.with_name("case1.mp4"), video)
 
 
+def frames(video, decode=Video.frames):
+    """Stands in for a decoder that crashes on one file, wherever that file is read."""
+    if video.held is None and video.path.with_suffix(".poison").exists():
+        ctypes.string_at(0)
+    return decode(video)
+
+
+# The tests' own process keeps its decoder.
+if "pytest" not in sys.modules:
+    Video.frames = frames
+
+
 def run(clip):
     video = clip.video.path
     name = f"{video.parent.parent.name}-{video.stem}"
@@ -48,8 +62,8 @@ def run(clip):
                 break
             (FATES / "stalled").write_text(str(os.getpid()))
             time.sleep(0.1)
-    frames = list(clip.video.frames())
-    return {"fragile": Evidence({"change": float(abs(frames[1] / 255 - frames[0] / 255).mean())})}
+    first, second, *_ = clip.video.frames()
+    return {"fragile": Evidence({"change": float(abs(second / 255 - first / 255).mean())})}
 
 
 PASSES = [Pass("fragile", (Stage("fragile", "How much the second frame differs from the first."),), run)]

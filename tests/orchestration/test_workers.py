@@ -9,6 +9,7 @@ import pytest
 from tests.orchestration.support import Fragile, assert_ended
 from tests.pipeline.suites import MAGNITUDE_ONLY
 from worldatlas_assets.execution import executors
+from worldatlas_assets.workers.worker import probe
 
 SLOW_CASE0_LOST = [None, None, "worker_lost", None]
 
@@ -25,6 +26,18 @@ def test_a_video_that_crashes_the_process_is_a_row_and_costs_no_other_metric(tmp
     bench.doom("slow-case0", "")
     assert bench.run() == (1, 7)
     assert bench.reasons() == [None] * 4
+
+
+def test_a_crash_while_reading_ahead_is_not_blamed_on_the_video_being_scored(tmp_path):
+    bench = Fragile.make(tmp_path / "bench", MAGNITUDE_ONLY)
+    bench.video("slow", 1).with_suffix(".poison").touch()
+    bench.run()
+    assert bench.reasons() == bench.reasons("motion_magnitude") == [None, None, None, "worker_lost"]
+
+
+def test_a_format_is_probed_in_a_worker(fragile):
+    assert probe(fragile.video("slow", 0)) == {"width": 192, "height": 128, "frames": 4, "fps": 8}
+    assert probe(fragile.root / "manifest.jsonl") is None
 
 
 @pytest.mark.parametrize("fate", ["crash once", "lose the gpu once"])

@@ -12,8 +12,8 @@ from distributed import Client, KilledWorker
 
 from metric_impl.devices import resolve_device
 from metric_impl.errors import CannotRun
-from worldatlas_assets.execution.interface import Executor, Outcomes, Task
-from worldatlas_assets.execution.worker import Worker, worker_lost
+from worldatlas_assets.execution.interface import Executor, Task
+from worldatlas_assets.workers.worker import Outcomes, Worker, worker_lost
 
 FIRST_WORKER_SECONDS = 600
 NO_WORKER_SECONDS = 60
@@ -107,7 +107,7 @@ class Cluster(Executor):
 def _work(task: Task, device: str) -> Outcomes | CannotRun:
     """Scores in a process of its own, so that a crash or a GPU's failure costs the cluster no worker."""
     try:
-        return _worker.run(task, _resolved(device))
+        return _worker.run(task.jobs, _resolved(device))
     except Exception as error:  # A traceback that Dask cannot pickle would leave the client waiting.
         return CannotRun(f"On the worker {socket.gethostname()}: {error}")
 

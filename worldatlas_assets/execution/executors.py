@@ -12,13 +12,11 @@ import psutil
 
 from metric_impl.devices import describe_device, gpu_count, resolve_device
 from metric_impl.errors import CannotRun, SettingsError
-from worldatlas_assets.execution.interface import Executor, Outcomes, Task
-from worldatlas_assets.execution.worker import Worker
+from worldatlas_assets.execution.interface import Executor, Task
+from worldatlas_assets.workers.worker import Outcomes, Worker, borrow, give_back
 from worldatlas_assets.workspace.locks import holding
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-# A CPU worker waits here for this process's next run, by the import path that it started with.
-_idle: dict[tuple[str, ...], Worker] = {}
 
 
 class LocalWorkers(Executor):
@@ -37,7 +35,7 @@ class LocalWorkers(Executor):
         for futures in self._given.values():
             futures[:] = [future for future in futures if not future.done()]
         worker = min(self._given, key=lambda each: len(self._given[each]))
-        future = self._threads[worker].submit(worker.run, task, self._device)
+        future = self._threads[worker].submit(worker.run, task.jobs, self._device)
         self._given[worker].append(future)
         self.running[future] = task
 
@@ -47,7 +45,7 @@ class LocalWorkers(Executor):
             if self.running or self.size > 1 or self._device != "cpu":
                 worker.dismiss()
             else:
-                _idle[tuple(sys.path)] = worker
+                give_back(worker)
             threads.shutdown(cancel_futures=True)
 
 
@@ -63,9 +61,7 @@ def start_executor(
         stack.enter_context(holding(root, "cluster", "using the cluster"))
         return stack.enter_context(cluster.join(scheduler, device))
     if workers == 1:
-        team = [_idle.pop(tuple(sys.path), None) or Worker()]
-        while _idle:
-            _idle.popitem()[1].dismiss()
+        team = [borrow()]
         # Asking there saves this process from importing torch.
         devices = [device := team[0].call(resolve_device, device)]
     else:

@@ -4,10 +4,8 @@ from abc import ABC, abstractmethod
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
-from metric_impl.evidence import Outcome
 from metric_impl.job import Job
-
-Outcomes = dict[str, Outcome]
+from worldatlas_assets.workers.worker import Outcomes
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,9 +86,8 @@ def _settings(path: Path) -> dict[str, Any]:
     if not isinstance(own, dict):
         raise yaml.YAMLError("it must hold settings, such as `telemetry:`.")
     # Dagster refuses both at once.
-    return _laid_over(
-        {k: v for k, v in DEFAULTS.items() if k != "run_queue" or "run_coordinator" not in own}, own
-    )
+    clashing = "run_queue" if "run_coordinator" in own else None
+    return dict(_laid_over({key: value for key, value in DEFAULTS.items() if key != clashing}, own))
 
 
 def _laid_over(below: Any, above: Any) -> Any:

@@ -35,9 +35,13 @@ class Scoring(dg.ConfigurableResource[Session]):
     """Where the videos are scored. What is left out here comes from worldatlas.toml."""
 
     root: dg.ResourceDependency[Path]
-    device: str | None = Field(None, description="auto, cpu, cuda or cuda:N.")
-    workers: int | None = Field(None, description="How many workers to start on this machine, one a GPU.")
-    scheduler: str | None = Field(None, description="The address of a standing Dask cluster to use instead.")
+    device: str | None = Field(default=None, description="auto, cpu, cuda or cuda:N.")
+    workers: int | None = Field(
+        default=None, description="How many workers to start on this machine, one a GPU."
+    )
+    scheduler: str | None = Field(
+        default=None, description="The address of a standing Dask cluster to use instead."
+    )
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Session]:

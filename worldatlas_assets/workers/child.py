@@ -15,7 +15,7 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 from metric_impl.errors import CannotRun
-from metric_impl.evidence import Outcome
+from metric_impl.evidence import Outcome, VideoFormat
 from metric_impl.host import tune_process
 from metric_impl.job import Job
 
@@ -85,6 +85,12 @@ def rehearse(job: Job, device: str) -> None:
 
     picture = np.random.default_rng(0).integers(64, 192, (128, 160, 3), np.uint8)
     score((replace(job, video=video_of([np.roll(picture, n, axis=1) for n in range(4)], 16)),), device)
+
+
+def probe(video: Path) -> VideoFormat:
+    from metric_impl.inputs.video import open_video
+
+    return open_video(video).format
 
 
 def _decoded(video: Path) -> Any:

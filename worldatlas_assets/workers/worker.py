@@ -14,17 +14,18 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from metric_impl.errors import CannotRun, DeviceLost, Failed
+from metric_impl.evidence import Outcome, VideoFormat
 from metric_impl.job import Job
-from worldatlas_assets.execution import child
-from worldatlas_assets.execution.interface import Outcomes, Task
+from worldatlas_assets.workers import child
 
 T = TypeVar("T")
+Outcomes = dict[str, Outcome]
 # Ctrl-C reaches every process of the terminal, and it is the parent's to handle.
 PROGRAM = """\
 import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 sys.path[:] = sys.argv[2:]
-from worldatlas_assets.execution.child import serve
+from worldatlas_assets.workers.child import serve
 serve(int(sys.argv[1]))
 """
 
@@ -47,25 +48,26 @@ class Worker:
         self._variables = variables or {}
         self._process: subprocess.Popen[bytes] | None = None
         self._turn, self._sending = threading.RLock(), threading.RLock()
+        self._surroundings: tuple[dict[str, str], str] = {}, ""
         self._tickets = itertools.count()
         self._investigating = self._dismissed = False
 
-    def run(self, task: Task, device: str) -> Outcomes:
+    def run(self, jobs: tuple[Job, ...], device: str) -> Outcomes:
         ticket = next(self._tickets)
         # For one pass on a CPU there is neither a second decode to save nor an idle core to use.
         with self._sending:
-            if (len(task.jobs) > 1 or device != "cpu") and not self._investigating:
-                self._send(child.read_ahead, ticket, task.jobs[0].video)
+            if (len(jobs) > 1 or device != "cpu") and not self._investigating:
+                self._send(child.read_ahead, ticket, jobs[0].video)
         with self._turn:
             try:
-                return self.call(child.score, task.jobs, device, ticket)
+                return self.call(child.score, jobs, device, ticket)
             except (Died, DeviceLost) as error:
-                log.warning("%s Scoring %s again, alone in a new worker.", error, task.jobs[0].video)
+                log.warning("%s Scoring %s again, alone in a new worker.", error, jobs[0].video)
             # The next video, which was being decoded meanwhile, may have been the cause.
             self._investigating = True
             try:
                 self._kill()
-                return {s: outcome for job in task.jobs for s, outcome in self._alone(job, device).items()}
+                return {s: outcome for job in jobs for s, outcome in self._alone(job, device).items()}
             finally:
                 self._investigating = False
 
@@ -144,3 +146,27 @@ class Worker:
         process.kill()
         code = process.wait()
         return str(signal.strsignal(-code)) if code < 0 else f"exit status {code}"
+
+
+# A worker that holds no GPU waits here for this process's next use, by the import path that it started with.
+_idle: dict[tuple[str, ...], Worker] = {}
+
+
+def borrow() -> Worker:
+    worker = _idle.pop(tuple(sys.path), None) or Worker()
+    while _idle:
+        _idle.popitem()[1].dismiss()
+    return worker
+
+
+def give_back(worker: Worker) -> None:
+    _idle[tuple(sys.path)] = worker
+
+
+def probe(video: Path) -> VideoFormat | None:
+    """None for a video that cannot be opened, even if trying to crashes the decoder."""
+    worker, found = borrow(), None
+    with suppress(CannotRun):
+        found = worker.call(child.probe, video)
+    give_back(worker)
+    return found
