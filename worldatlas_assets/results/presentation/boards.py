@@ -92,7 +92,7 @@ def table_notes(ranking: Ranking) -> Markup:
     close = [notes.NOT_CLEAR] if any(map(notes.uncertain, ranking.places)) else []
     metrics = (ranking.grid.metrics[index] for index in ranking.parts)
     units = "; ".join(f"{metric.title}, {metric.unit or 'no unit'}" for metric in metrics)
-    raw = [f"Under each metric's score stands its raw mean ({units})."] if units else []
+    raw = [f"Units of the raw means: {units}."] if units else []
     return markup.notes([*close, *ranking.notes(), *raw])
 
 
@@ -121,7 +121,9 @@ def _coverage(row: Standing, link: Link) -> Markup:
 
 
 def _part(row: Standing, among: list[float]) -> str:
-    return stacked(charts.shaded(row.mean, among), None if row.mean is None else number(row.raw_mean, ".3g"))
+    return stacked(
+        charts.shaded(row.mean, among), None if row.mean is None else f"raw {number(row.raw_mean)}"
+    )
 
 
 def contrasts(ranking: Ranking) -> list[Markup]:
@@ -130,7 +132,7 @@ def contrasts(ranking: Ranking) -> list[Markup]:
     if not (models := [row.model for row in ranking.places if row.mean is not None]):
         return []
     sample_ids = grid.sample_ids[grid.cases_in(scope)]
-    by_model = dict(zip(grid.models, case_scores(grid, scope, ranking.board, partial=True), strict=True))
+    by_model = dict(zip(grid.models, case_scores(grid, scope, ranking.board), strict=True))
     kind, leads = _leads(ranking, models) if len(models) > 1 else ("", {})
     reach = max([0.01, *(abs(lead) for column in leads.values() for lead in column.values())])
 
