@@ -101,6 +101,8 @@ def test_a_video_that_always_fails_launches_nothing(watcher):
 
 def test_an_edit_leaves_the_board_and_changing_back_publishes_although_another_cell_is_stale(watcher):
     bench = watcher.bench
+    bench.override('metrics = ["change", "motion_magnitude"]')
+    assert watcher.tick() is None
     bench.override(CHANGE_ONLY, "change.calibration.std = 0.5")
     assert watcher.tick() is None
     bench.run()

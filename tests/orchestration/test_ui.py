@@ -84,10 +84,11 @@ def test_the_ui_follows_the_settings_and_a_canceled_backfill_stays_canceled(frag
         fragile.film("slow", 1, pan=5)
         fragile.doom("slow-case1", "stall")
         ui.backfill_what_is_stale()
+        # The worker may reach that video while the run of the model before it is ending.
         fragile.stalled()
-        [part] = (run["id"] for run in eventually(lambda: ui.runs("STARTED")) if run["jobName"] == "score")
+        [part] = eventually(lambda: [run["id"] for run in ui.runs("STARTED") if run["jobName"] == "score"])
         ui.ask("mutation($id: String!) { terminateRun(runId: $id) { __typename } }", id=part)
-        eventually(lambda: len(ui.runs("CANCELED")) == 2)
+        eventually(lambda: "backfill_what_is_stale" in str(ui.runs("CANCELED")))
 
         fragile.doom("slow-case1", "")
         fragile.configure("auto_score = true")

@@ -40,7 +40,7 @@ def test_a_format_is_probed_in_a_worker(fragile):
     assert probe(fragile.root / "manifest.jsonl") is None
 
 
-@pytest.mark.parametrize("fate", ["crash once", "lose the gpu once"])
+@pytest.mark.parametrize("fate", [pytest.param("crash once", marks=pytest.mark.slow), "lose the gpu once"])
 def test_an_accident_restarts_the_worker_and_blames_nobody(fragile, fate):
     fragile.doom("fast-case1", fate)
     assert fragile.run() == (4, 0)
@@ -102,7 +102,7 @@ def test_more_workers_than_gpus_are_refused(fragile, monkeypatch):
     assert "3 workers need a GPU each" in result.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)])
 def test_the_worker_ends_with_its_parent(fragile, number):
     fragile.doom("slow-case1", "stall")
     with fragile.spawn("run", start_new_session=True) as run:

@@ -25,7 +25,7 @@ from worldatlas_assets.planning.planner import CellState, by_partition
 SCORING_PER_PUBLISHING = 3
 # On the command line nobody watches the board of a short run fill.
 FIRST_PUBLICATION_SECONDS = 120
-CANCELED = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
+CANCELING = {dg.DagsterEventType.RUN_CANCELING, dg.DagsterEventType.RUN_CANCELED}
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -93,10 +93,11 @@ class _Launcher:
             self.definitions.resolve_job_def(job).execute_in_process(
                 QUIET, self.instance, run_id=run_id, tags=tags, **selection
             )
+        self._stop_if_canceled(run_id)
 
     def _stop_if_canceled(self, run_id: str) -> None:
         """The UI cannot reach a run in this process; it only marks it."""
-        if (run := self.instance.get_run_by_id(run_id)) and run.status in CANCELED:
+        if self.instance.get_records_for_run(run_id, of_type=CANCELING, limit=1).records:
             # Whoever cancels a part means the whole, which would otherwise be resumed.
             if self.backfill:
                 self.instance.report_run_canceling(self.backfill)

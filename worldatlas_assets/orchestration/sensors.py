@@ -112,7 +112,8 @@ def _is_worth_publishing(snapshot: Snapshot, copying: bool) -> bool:
     current = {
         (c.model, c.suite, c.metric): (c.part, fingerprints[c.metric]) for c in snapshot.cells if c.part
     }
-    withdraws = any(state.stale and state.cell in published for state in snapshot.states)
+    on_the_board = {(model, suite) for model, suite, _ in published}
+    withdraws = any(state.stale and state.partition in on_the_board for state in snapshot.states)
     worth = bool(current.items() - published.items()) or (bool(current) and not withdraws and not copying)
     return worth and not snapshot.is_published()
 
