@@ -12,7 +12,15 @@ from worldatlas_assets.cli import cli
 
 TINY = ["--size", "128x120", "--frames", "3", "--device", "cpu", "--json"]
 SMALL_SAM = ["--set", "masks.network=sam2_tiny", "--set", "masks.image_size=256"]
-LIGHT = [*SMALL_SAM, "--set", "phyfps.resolution=8", "--set", "phyfps.clip_length=4"]
+LIGHT = [
+    *SMALL_SAM,
+    "--set",
+    "masks.precision=float32",
+    "--set",
+    "phyfps.resolution=8",
+    "--set",
+    "phyfps.clip_length=4",
+]
 LIGHT += ["--set", "tracks.support_count=4", "--set", "tracks.target_count=4"]
 
 

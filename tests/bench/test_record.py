@@ -16,7 +16,6 @@ pytestmark = [needs_references, pytest.mark.slow]
 def test_a_new_recording_agrees_with_the_shipped_one(tmp_path, capsys, network, tolerance):
     record.record(tmp_path / "new", FOLDER, [network])
     lines = capsys.readouterr().out.splitlines()
-    print(*lines, sep="\n")
     assert max(float(line.rpartition(" ")[2]) for line in lines) <= tolerance
 
 

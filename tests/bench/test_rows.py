@@ -35,6 +35,7 @@ def test_masks_are_judged_by_the_worst_overlap():
     (strict,), (reduced,) = (differences(ours, theirs, reduced) for reduced in (False, True))
     assert (strict.largest, strict.passed, strict.beyond, strict.compared) == (0.002, False, 1, 2)
     assert (reduced.largest, reduced.passed) == (0.002, True)
+    assert differences(ours, theirs, reduced=True, generated=True)[0].passed is None
 
 
 def test_results_of_different_shapes_fail():

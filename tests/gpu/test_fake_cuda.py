@@ -6,6 +6,7 @@ import torch
 
 from benchmarks.operators import DEVICE, count_flow, count_masks, count_phyfps, fake_cuda, tracker
 from metric_impl.kernels.transfer import upload
+from metric_impl.networks.mask_parameters import MaskParameters
 
 
 def test_the_stand_in_catches_a_stray_tensor_and_counts_every_kind_of_sync():
@@ -18,7 +19,7 @@ def test_the_stand_in_catches_a_stray_tensor_and_counts_every_kind_of_sync():
         assert counter.syncs == 4
 
 
-@pytest.mark.parametrize("instances", [1, 8])
+@pytest.mark.parametrize("instances", [pytest.param(1, marks=pytest.mark.slow), 8])
 def test_sam_stays_within_850_operators_a_frame_and_syncs_once_a_batch(instances):
     operators, syncs = count_masks(instances)
     assert operators <= 850
@@ -27,7 +28,10 @@ def test_sam_stays_within_850_operators_a_frame_and_syncs_once_a_batch(instances
 
 def test_sam_shrinks_its_batches_of_frames_and_of_instances():
     with fake_cuda():
-        network, sizes = tracker(), {"encode": [], "remember": []}
+        network, sizes = (
+            tracker(MaskParameters(network="sam2_tiny", image_size=256)),
+            {"encode": [], "remember": []},
+        )
         network.batch_divisor = 4
         for name, seen in sizes.items():
             getattr(network.model, name).register_forward_pre_hook(

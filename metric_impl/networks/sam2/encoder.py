@@ -70,7 +70,7 @@ def _windows(x: Tensor, side: int) -> Tensor:
     """(frames, windows down, windows across, side, side, channels), padded with zeros."""
     if any(padding := (0, 0, 0, -x.shape[2] % side, 0, -x.shape[1] % side)):
         x = F.pad(x, padding)
-    return x.unflatten(2, (-1, side)).unflatten(1, (-1, side)).transpose(2, 3)
+    return x.view(len(x), -1, side, x.shape[2] // side, side, x.shape[3]).transpose(2, 3)
 
 
 def _pool(x: Tensor) -> Tensor:

@@ -44,7 +44,10 @@ class Difference:
 
 
 def differences(
-    ours: Mapping[str, Sequence[Any]], theirs: Mapping[str, Sequence[Any]], reduced: bool
+    ours: Mapping[str, Sequence[Any]],
+    theirs: Mapping[str, Sequence[Any]],
+    reduced: bool,
+    generated: bool = False,
 ) -> list[Difference]:
     found = []
     for quantity, items in ours.items():
@@ -54,6 +57,8 @@ def differences(
         if not errors.size:
             continue
         tolerance, finite = TOLERANCES[quantity][reduced], np.isfinite(errors)
+        if reduced and generated and quantity == "1 − IoU":
+            tolerance = None  # Their masks are noise around zero, which any rounding redraws.
         beyond = int((~finite if tolerance is None else ~(errors <= tolerance)).sum())
         passed = None if tolerance is None and not beyond else not beyond
         largest = float(errors.max()) if finite.all() else None

@@ -64,7 +64,7 @@ def row_of(
     theirs_in_bfloat16: Run | None = None,
 ) -> Row:
     reduced = ours.bfloat16 or (ours.device != "cpu" and precision == "reference")
-    found = differences(ours.trial.results, theirs.trial.results, reduced) if theirs else []
+    found = differences(ours.trial.results, theirs.trial.results, reduced, not any(files)) if theirs else []
     runs = dict(zip(SIDES, (ours, theirs), strict=True))
     return Row(
         name,

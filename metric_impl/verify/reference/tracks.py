@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
@@ -54,7 +55,7 @@ class ReferenceTracks:
         encoder, rest = autoencoder_class(), FromTokens(decoder_scan_chunk_size=CHUNK)
         self._encode = jax.jit(lambda *inputs: encoder.apply(variables, *inputs, method="encode_tracks"))
         self._decode = jax.jit(lambda inputs: rest.apply(variables, inputs))
-        self._latents = lambda inputs: rest.apply(variables, inputs, method="encode")
+        self._latents = partial(rest.apply, variables, method="encode")
 
     def features(self, frames: NDArray[np.uint8]) -> Any:
         video = self._utilities.preprocess_frames(frames[None])
