@@ -31,7 +31,7 @@ for score in score_video(sys.argv[1], protocol="preview", masks=sys.argv[2:]).va
 
 def prepare(folder, source, size, seconds, instances):
     """One model's one video, with upright ellipses side by side as its masks."""
-    clip, masks = folder / "videos" / "model" / "clip.mp4", []
+    clip, masks = folder / "videos" / "model" / "video_dynamic" / "clip.mp4", []
     clip.parent.mkdir(parents=True)
     fps = round(source.fps or 24)
     frames = islice(source.frames(), round(seconds * fps))
@@ -42,7 +42,9 @@ def prepare(folder, source, size, seconds, instances):
         masks[-1].parent.mkdir(exist_ok=True)
         centre = (index + 1) / (instances + 1)
         Image.fromarray(np.hypot((x / width - centre) / 0.08, (y / height - 0.5) / 0.2) < 1).save(masks[-1])
-    (folder / "manifest.jsonl").write_text(json.dumps({"sample_id": "clip", "mask_path": "masks"}) + "\n")
+    (folder / "manifest.jsonl").write_text(
+        json.dumps({"sample_id": "clip", "suite": "video_dynamic", "mask_path": "masks"}) + "\n"
+    )
     return clip, masks
 
 

@@ -49,6 +49,7 @@ def arithmetic(device: Any, exact: bool) -> Iterator[None]:
         jax.numpy_dtype_promotion("standard"),
         jax.numpy_rank_promotion("allow"),
         jax.transfer_guard("allow"),
+        jax.disable_jit(False),
         jax.debug_nans(False),
         jax.debug_infs(False),
     ):

@@ -48,6 +48,9 @@ def inference(
             if (before := operators.fp32_precision).replace("none", "ieee") != precision:
                 stack.callback(_restore, operators, before)
                 operators.fp32_precision = precision
+        if device != "cpu" and backends.cuda.matmul.allow_fp16_accumulation:
+            stack.callback(setattr, backends.cuda.matmul, "allow_fp16_accumulation", True)
+            backends.cuda.matmul.allow_fp16_accumulation = False
         stack.enter_context(torch.inference_mode())
         stack.enter_context(torch.autocast(torch.device(device).type, half if cast else None, enabled=cast))
         yield

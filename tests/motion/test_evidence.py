@@ -100,6 +100,7 @@ def test_memory_is_flat_even_after_a_failure(tmp_path, decodes, monkeypatch, max
             yield frame
 
     monkeypatch.setattr(Video, "frames", counting)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)  # Each core holds a pair.
     masks = [masks[0], MemoryError()] if broken == "tracker" else masks
     measure(video, masks, max_side=max_side, flow_network=WatchedFlow(alter))
     assert len(alive) == 24

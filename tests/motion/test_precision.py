@@ -36,11 +36,14 @@ def test_a_gpu_gets_tf32_in_convolutions_only_and_the_host_keeps_its_own_setting
 ):
     with monkeypatch.context() as host:
         host.setattr(BACKENDS, "fp32_precision", "tf32")
+        host.setattr(BACKENDS.cuda.matmul, "allow_fp16_accumulation", True)
         with inference(NetworkParameters(precision=chosen), "cuda:0"):
             assert torch.is_inference_mode_enabled()
+            assert not BACKENDS.cuda.matmul.allow_fp16_accumulation
             assert (BACKENDS.cudnn.conv.fp32_precision, BACKENDS.cuda.matmul.fp32_precision) == (
                 convolutions,
                 "ieee",
             )
+        assert BACKENDS.cuda.matmul.allow_fp16_accumulation
         assert BACKENDS.cudnn.conv.fp32_precision == BACKENDS.cuda.matmul.fp32_precision == "tf32"
     assert BACKENDS.cuda.matmul.fp32_precision == "none", "it still follows the host's wider setting"

@@ -52,14 +52,10 @@ class Sam2Tracker:
         while batch := list(islice(images, size)):
             with inference(self.parameters, self.device):
                 levels = model.encode(upload(np.stack(batch), self.device))
-                each_frame = (
-                    Features(*frame) for frame in zip(*(level.split(1) for level in levels), strict=True)
-                )
-                steps = [bank.step(features) for features in each_frame for bank in banks]
-                results = Tracked(
-                    *(torch.cat(parts).unflatten(0, (len(batch), -1)) for parts in zip(*steps, strict=True))
-                )
-            yield results
+                each_frame = zip(*(level.split(1) for level in levels), strict=True)
+                steps = [bank.step(Features(*frame)) for frame in each_frame for bank in banks]
+                joined = [torch.cat(parts) for parts in zip(*steps, strict=True)]
+            yield Tracked(*(rows.unflatten(0, (len(batch), -1)) for rows in joined))
 
     def _prompt(self, mask: Mask) -> Tensor:
         pixels, size = upload(mask.astype(np.float32), self.device)[None, None], (self.model.image_size,) * 2
