@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from metric_impl import __version__
 from metric_impl.devices import BREAKS_CUDA, is_out_of_memory, release_gpu_cache, resolve_device
 from metric_impl.errors import CannotRun, DeviceLost, Failed, Unscored
@@ -136,5 +138,8 @@ def _checked(stage: Stage[Any], results: object) -> Outcome:
         )
     if lacking := getattr(stage.facts, "__required_keys__", set()) - result.facts.keys():
         raise CannotRun(f"The stage {stage.name} declares facts that it does not give: {sorted(lacking)}.")
+    arrays = {name: np.asarray(array) for name, array in result.arrays.items()}
+    if any(array.dtype.hasobject for array in arrays.values()):
+        raise CannotRun(f"The arrays of the stage {stage.name} must hold numbers, not Python objects.")
     # A metric must read the same whether its evidence is new or stored.
-    return Evidence(as_json(result.facts), result.arrays)
+    return Evidence(as_json(result.facts), arrays)

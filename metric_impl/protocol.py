@@ -174,7 +174,7 @@ def _build(name: str, plugins: tuple[PluginFile, ...], values: Mapping[str, Any]
     written = {
         m: {k: tree[m].pop(k) for k in MetricEntry.model_fields if k in tree[m]} for m in registry.metrics
     }
-    boards = {entry["dimension"] for entry in written.values() if "calibration" in entry}
+    boards = {str(entry["dimension"]) for entry in written.values() if "calibration" in entry}
     for board in set(tree["boards"]) - boards:
         raise unknown("board", board, boards)
     beside = [

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +56,7 @@ def score_video(
     overrides: Mapping[str, Any] | None = None,
     plugins: Iterable[PathLike] = (),
     masks: Iterable[Any] | None = (),
-    sample_id: str | None = None,
+    sample_id: str | int | None = None,
     fps: float | None = None,
     input_image: PathLike | None = None,
     device: str = "auto",
@@ -118,16 +118,16 @@ class Scorer:
         self,
         video: Any,
         masks: Iterable[Any] | None = (),
-        sample_id: str | None = None,
+        sample_id: str | int | None = None,
         fps: float | None = None,
         input_image: PathLike | None = None,
     ) -> Job:
         """Checks the arguments. The job's stages are those that can run, of whichever pass."""
-        _require("sample_id", sample_id, str | None, "text")
+        _require("sample_id", sample_id, str | Integral | None, "text or a whole number")
         _require("fps", fps, Real | None, "a number")
         if fps is not None and not 0 < (fps := float(fps)) < math.inf:
             raise SettingsError(f"The frame rate must be a positive number; got {fps}.")
-        source = _existing("video", video) if isinstance(video, str | os.PathLike) else video_of(video, None)
+        source = _existing("video", video) if isinstance(video, str | os.PathLike) else video_of(video, fps)
         if sample_id is None and isinstance(source, Path):
             sample_id = source.resolve().name if source.is_dir() else source.stem
         instances = tuple(
@@ -135,7 +135,7 @@ class Scorer:
             for mask in _several("masks", () if masks is None else masks)
         )
         image = None if input_image is None else _existing("input_image", input_image)
-        name = "clip" if sample_id is None else sample_id
+        name = "clip" if sample_id is None else str(sample_id)
         job = Job(source, (), self.recipe, name, MaskSource(instances) if instances else None, image, fps)
         return replace(job, stages=tuple(stage for stage in self.stages if not self._obstacle(job, stage)))
 
@@ -154,15 +154,22 @@ class Scorer:
         return {name: self._row(job, name, outcomes[registry.metrics[name].stage]) for name in self.metrics}
 
     def score_all(self, jobs: Iterable[Job]) -> Iterator[dict[str, Score]]:
+        remaining = iter(jobs)
         with ThreadPoolExecutor(1) as decoder:
-            waiting: Future[Job] | None = None
-            for job in jobs:
-                following = decoder.submit(lambda job: replace(job, video=decoded(job.video)), job)
-                if waiting:
-                    yield self.score(waiting.result())
-                waiting = following
-            if waiting:
-                yield self.score(waiting.result())
+
+            def ahead() -> Future[Job] | None:
+                """A wrong item raises in its own turn, after those before it have been scored."""
+                try:
+                    job = next(remaining, None)
+                except SettingsError as error:
+                    (failed := Future[Job]()).set_exception(error)
+                    return failed
+                return decoder.submit(lambda: replace(job, video=decoded(job.video))) if job else None
+
+            waiting = ahead()
+            while waiting:
+                job, waiting = waiting.result(), ahead()
+                yield self.score(job)
 
     def _obstacle(self, job: Job, stage: str) -> Outcome | None:
         reads = self.recipe.registry.reads(stage)

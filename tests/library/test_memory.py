@@ -96,6 +96,13 @@ def test_many_clips_come_back_in_order_although_the_caller_reuses_its_buffer(tmp
     assert (found[3].raw, found[3].reason) == (None, "unreadable_video")
 
 
+def test_a_wrong_item_raises_only_after_those_before_it_are_scored():
+    scores = score_videos([{"video": FRAMES, "sample_id": 1}, FRAMES, "absent.mp4"], **MAGNITUDE)
+    assert [next(scores)["motion_magnitude"].sample_id for _ in range(2)] == ["1", "clip"]
+    with pytest.raises(CannotRun, match="does not exist"):
+        next(scores)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -116,10 +123,11 @@ def test_many_clips_come_back_in_order_although_the_caller_reuses_its_buffer(tmp
         ({"metrics": [3]}, "Unknown metric"),
         ({"fps": "24"}, "fps must be a number"),
         ({"fps": float("nan")}, "positive number"),
-        ({"sample_id": 7}, "sample_id must be text"),
+        ({"sample_id": 7.5}, "sample_id must be text"),
         ({"protocol": None}, "protocol must be"),
         ({"overrides": ["flow.max_side=3"]}, "overrides must be"),
         ({"overrides": {3: 4}}, "Unknown parameter"),
+        ({"overrides": {"motion_magnitude.dimension": ["physics"]}}, "Bad parameter"),
         ({"device": 0}, "Unknown device"),
     ],
 )

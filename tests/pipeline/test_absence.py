@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
+from metric_impl.inputs.encode import write_h264
 from tests.conftest import run_cli
-from tests.pipeline.suites import MAGNITUDE_ONLY, Bench
+from tests.pipeline.suites import MAGNITUDE_ONLY, SUITE, Bench, scene
 from tests.pipeline.test_history import RECALIBRATED, report
 from worldatlas_assets.results.publish import publish
 
@@ -95,6 +96,49 @@ def test_the_printed_remedy_works(masked, place, scored_rows):
     assert run_cli(*shlex.split(remedy)).exit_code == 0
     assert masked.run()[0] == 0
     assert masked.query("SELECT count(raw) FROM scores") == [(scored_rows,)]
+
+
+def test_each_remedy_works_alone_and_after_a_sample(masked):
+    masked.run("--sample", 1)
+    shutil.rmtree(masked.root / "masks")
+    shutil.rmtree(masked.root / "predictions" / "fast")
+    for _ in range(3):
+        remedy = masked.cli("run", "--sample", 1).stderr.rpartition("gone for good: worldatlas")[2]
+        if remedy.startswith(" retire"):
+            assert run_cli(*shlex.split(remedy)).exit_code == 0
+    masked.run("--sample", 1)
+    assert masked.query("SELECT model, count(raw) FROM scores GROUP BY 1") == [("slow", 1)]
+
+
+def test_a_sample_or_another_protocol_does_not_blind_the_guard(masked, tmp_path):
+    masked.run("--sample", 1)
+    [(sampled,)] = masked.query("SELECT DISTINCT sample_id FROM scores")
+    bring_back = dangle(masked.video("fast", int(sampled == "case0")), tmp_path / "away")
+    assert "are away" in masked.cli("clean", "--delete").stderr
+    bring_back()
+    settings = masked.root / "worldatlas.toml"
+    with_masks = settings.read_text()
+    unmount(masked.root / "masks", tmp_path / "away")
+    settings.write_text(with_masks.partition("\n")[2])
+    masked.run()
+    settings.write_text(with_masks)
+    assert "The masks of" in masked.cli("run").stderr
+
+
+def test_one_new_video_does_not_excuse_the_rest_of_an_empty_mount_point(masked, tmp_path):
+    unmount(masked.root / "predictions" / "fast", tmp_path / "away")
+    write_h264(masked.root / "predictions" / "fast" / "case0.mp4", scene(0, pan=2), 8)
+    assert "are away" in masked.cli("clean", "--delete").stderr
+
+
+def test_masks_made_for_each_video_are_guarded_too(masked, tmp_path):
+    for case, digest in masked.query("SELECT sample_id, sha256 FROM videos"):
+        shutil.copytree(masked.root / "masks" / case, masked.root / "masks" / SUITE / case / digest[:16])
+    masked.write_manifest([{"sample_id": row["sample_id"], "suite": SUITE} for row in masked.manifest()])
+    masked.run()
+    assert masked.query("SELECT count(raw) FROM scores") == [(12,)]
+    dangle(masked.root / "masks", tmp_path / "away")
+    assert "are away" in masked.cli("run").stderr
 
 
 def test_one_deleted_mask_or_a_renamed_model_is_not_an_absent_disk(masked):

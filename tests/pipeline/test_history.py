@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -106,13 +108,30 @@ def test_format_1_computes_nothing(released, monkeypatch):
     assert bench.query("FROM notes") == [("mine",)]
 
 
-@pytest.mark.parametrize("lost", ["store/parts", "results.duckdb"])
+@pytest.mark.parametrize("lost", ["store/parts", "store/revisions", "results.duckdb"])
 def test_format_1_keeps_its_history_if_one_copy_of_it_is_lost(released, lost):
     bench, published = released
     shutil.move(bench.root / lost, bench.root / "gone")
     assert bench.run() == (0, 4)
     assert bench.query(FORMAT_1_HISTORY) == published[0]
     assert bench.query("SELECT DISTINCT style FROM case_history") == [("stylized",)]
+
+
+def test_a_database_of_format_1_opens_whole_without_its_store(released):
+    bench, published = released
+    shutil.rmtree(bench.root / "store")
+    assert [bench.query(query) for query in FORMAT_1_TABLES] == published
+
+
+def test_format_1_is_not_upgraded_while_its_database_is_locked(released):
+    bench, published = released
+    program = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print(flush=True); input()"
+    command = [sys.executable, "-c", program, bench.root / "results.duckdb"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as session:
+        session.stdout.readline()
+        assert "open for writing" in bench.cli("status").stderr
+        session.communicate(b"\n")
+    assert [bench.query(query) for query in FORMAT_1_TABLES] == published
 
 
 def test_a_later_format_is_refused_untouched(scored):
@@ -211,6 +230,17 @@ def test_importing_the_right_file_forgets_the_wrong_ids(scored, tmp_path):
     assert sorted(scored.query(coverage)) == [("a", 1), ("b", 1)]
     assert scored.cli("retire", "b", "--from", "upstream").exit_code == 0
     assert scored.query(coverage) == [("a", 1)]
+
+
+def test_an_import_keeps_the_manifests_strata_and_forgets_a_replaced_reports_seeds(scored, tmp_path):
+    seeded = report(tmp_path / "b", ["case0"] * 2) / "per_sample_scores.jsonl"
+    lines = [json.loads(line) | {"seed": n} for n, line in enumerate(seeded.read_text().splitlines())]
+    seeded.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    cases = "SELECT sample_id, style, seeds FROM case_history WHERE revision = 'upstream' ORDER BY 1"
+    scored.cli("import", report(tmp_path / "a", ["case0"]), seeded)
+    assert scored.query(cases) == [("case0", "stylized", 2), ("case1", "stylized", 1)]
+    scored.cli("import", report(tmp_path / "b", ["case0"]))
+    assert scored.query(cases) == [("case0", "stylized", 1), ("case1", "stylized", 1)]
 
 
 numbers = st.floats(-1e3, 1e3)

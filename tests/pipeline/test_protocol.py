@@ -113,3 +113,9 @@ def test_a_file_named_official_is_judged_by_its_values(tmp_path):
         "modified: metrics"
         in Recipe(load_protocol(str(tmp_path / "official.toml")), PUBLISHED).unofficial_because()
     )
+
+
+def test_fair_scores_upstreams_suites_of_moving_videos_and_no_others():
+    fair = load_protocol("fair")
+    assert fair.metrics_of("video_dynamic") == fair.metrics_of("experimental") == list(fair.metrics)
+    assert fair.metrics_of("image_static") == []

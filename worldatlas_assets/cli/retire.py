@@ -22,8 +22,8 @@ def retire(
     as_json: JsonOption = False,
 ) -> None:
     """Take a model, an import or a revision off the published results. No video or evidence is deleted."""
+    from worldatlas_assets.planning.guard import retire_folders
     from worldatlas_assets.results import retiring
-    from worldatlas_assets.results.publish import publish
 
     root = workspace_root(workspace)
     if bool(name) == bool(folder):
@@ -33,7 +33,7 @@ def retire(
             retiring.retire_imported_model(root, name, source) if source else retiring.retire(root, name)
         )
     else:
-        publish(root, gone=[place for path in folder or () for place in (path.absolute(), path.resolve())])
+        retire_folders(root, folder or ())
         message = "Those files now count as missing. `worldatlas run` brings the board up to date."
     if as_json:
         emit({"retired": name or folder})

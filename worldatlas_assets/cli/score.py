@@ -1,20 +1,23 @@
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from metric_impl.errors import CannotRun, SettingsError, Status
+from metric_impl.errors import CannotRun, SettingsError, Status, Unscored
 from worldatlas_assets.cli.common import (
     DeviceOption,
     JsonOption,
     MetricsOption,
     emit,
     notes,
-    plain,
     show_table,
 )
+
+if TYPE_CHECKING:
+    from metric_impl.evidence import VideoFormat
 
 
 def score(
@@ -54,7 +57,7 @@ def score(
     ]
     work = dict.fromkeys(recipe.registry.work(jobs[0].stages), len(jobs))
     scores = []
-    with Progress(notes, work, Pace(recipe, None, lambda: paths[0])) as progress:
+    with Progress(notes, work, Pace(recipe, None, lambda: _format(paths[0]))) as progress:
         progress.begin("Scoring", len(jobs))
         for done, (path, job) in enumerate(zip(paths, jobs, strict=True)):
             on_pass = partial(progress.advance, videos_left=len(jobs) - done)
@@ -70,6 +73,14 @@ def score(
         notes.print("Not official.", *filter(None, reasons), style="yellow")
     if not any(found.status == Status.SCORED for _, found in scores):
         raise CannotRun(f"Nothing was scored. {scores[0][1].message}")
+
+
+def _format(path: Path) -> "VideoFormat | None":
+    from metric_impl.inputs.video import open_video
+
+    with suppress(Unscored, OSError, MemoryError):
+        return open_video(path).format
+    return None
 
 
 def _expand(path: Path) -> Iterator[Path]:

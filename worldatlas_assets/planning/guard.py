@@ -3,22 +3,33 @@
 import os
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from metric_impl.errors import CannotRun
 from metric_impl.passes.base import Input
+from worldatlas_assets.catalog import Catalog
+from worldatlas_assets.catalog.manifest import Case
+from worldatlas_assets.catalog.masks import case_folder
 from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.planning.planner import Planner
-from worldatlas_assets.store.revisions import Revision
+from worldatlas_assets.store.records import StoredRecord
+from worldatlas_assets.store.revisions import Revision, now
 from worldatlas_assets.store.version import create_store
+from worldatlas_assets.workspace.layout import portable
 
 SHOWN = 5
 
 
-def admit_writer(planner: Planner, gone: Collection[Path] = ()) -> None:
+class Gone(StoredRecord):
+    folders: dict[str, datetime] = {}  # noqa: RUF012 (pydantic copies it)
+    """When each was retired. That excuses it in the revisions published until then."""
+
+
+def admit_writer(planner: Planner) -> None:
     """Raises while files that the published board rests on seem to be on a disk that is away."""
-    if found := list(absences(planner, gone)):
+    if found := absences(planner):
         more = f"\n  and {len(found) - SHOWN} more." if len(found) > SHOWN else ""
         raise CannotRun(
             "Files behind the published results are away, so nothing was changed. Mount their disk or "
@@ -27,10 +38,27 @@ def admit_writer(planner: Planner, gone: Collection[Path] = ()) -> None:
     create_store(planner.root)
 
 
-def absences(planner: Planner, gone: Collection[Path] = ()) -> Iterator[str]:
-    if last := planner.revisions.current():
-        yield from _videos(planner, last, gone)
-        yield from _inputs(planner, last, gone)
+def absences(planner: Planner) -> list[str]:
+    """A sample knows only some of the files, and a protocol may read no masks, so it looks further back."""
+    history = [revision for revision in planner.revisions.all() if not revision.imported]
+    masked = [r for r in history if _reads_masks(planner, r.metrics)]
+    found = []
+    for revision in _latest(history):
+        check = _Check(planner, revision)
+        found += [*check.videos(), *check.case_files("input images", "input_sha256")]
+    for revision in _latest(masked) if _reads_masks(planner, planner.protocol.metrics) else ():
+        found += _Check(planner, revision).case_files("masks", "mask_path")
+    return list(dict.fromkeys(found))
+
+
+def retire_folders(root: Path, folders: Iterable[Path]) -> None:
+    create_store(root)
+    gone = _gone(root)
+    for folder in folders:
+        # A link that leads nowhere is known by its own place.
+        for place in (folder.absolute(), folder.absolute().parent.resolve() / folder.name, folder.resolve()):
+            gone.folders[portable(place, root)] = now()
+    gone.save(root / "store" / "gone.json")
 
 
 def is_there(path: str) -> bool:
@@ -42,82 +70,108 @@ def is_there(path: str) -> bool:
         return isinstance(error, NotADirectoryError)
 
 
-def _videos(planner: Planner, last: Revision, gone: Collection[Path]) -> Iterator[str]:
-    catalog, root = planner.catalog, planner.root
-    published = {
-        (videos.model, videos.suite): planner.parts.read(
-            videos.part, ["sample_id", "path", "sha256"]
-        ).to_pydict()
-        for videos in last.videos
-        if planner.parts.intact(videos.part)
-    }
-    paths = {key: [os.path.join(root, p) for p in table["path"]] for key, table in published.items()}  # noqa: PTH118
-    lost = {path for listed in paths.values() for path in listed if not is_there(path)}
-    if not lost:
-        return
-    known = {path for listed in paths.values() for path in listed}
-    present = (entry.video for partition in catalog.partitions for entry in catalog.entries(partition))
-    moved = {video.sha256 for video in present if isinstance(video, Prediction) and video.path not in known}
-    listed = {(case.suite, case.sample_id) for case in catalog.all_cases}
-    settings = planner.workspace.settings
-    for (model, suite), table in published.items():
-        wanted = [
-            path
-            for path, case, sha256 in zip(
-                paths[model, suite], table["sample_id"], table["sha256"], strict=True
-            )
-            if sha256 not in moved and (not settings.manifest or (suite, case) in listed)
+def mask_place(root: Path, case: Case) -> str:
+    """Where the case's masks are, be they shared or made for each video."""
+    return case.mask_path or str(case_folder(root, case))
+
+
+class _Check:
+    """Compares the files that one revision was published with to those that are here now."""
+
+    def __init__(self, planner: Planner, revision: Revision) -> None:
+        self.planner, self.revision, self.root = planner, revision, planner.root
+        retired = _gone(self.root).folders.items()
+        self.gone = [self.root / folder for folder, time in retired if time >= revision.last_published_at]
+
+    def videos(self) -> Iterator[str]:
+        parts, settings = self.planner.parts, self.planner.workspace.settings
+        published = {}
+        for videos in self.revision.videos:
+            if videos.model not in settings.retired and parts.intact(videos.part):
+                cases, paths, hashes = (
+                    parts.read(videos.part, ["sample_id", "path", "sha256"]).to_pydict().values()
+                )
+                paths = [os.path.join(self.root, path) for path in paths]  # noqa: PTH118
+                published[videos.model, videos.suite] = list(zip(cases, paths, hashes, strict=True))
+        known = {path for videos in published.values() for _, path, _ in videos}
+        if not (lost := {path for path in known if not is_there(path)}):
+            return
+        catalog = self._whole_catalog()
+        present = [
+            ((*partition, entry.case.sample_id), entry.video)
+            for partition in catalog.partitions
+            for entry in catalog.entries(partition)
+            if isinstance(entry.video, Prediction)
         ]
-        all_lost = len(wanted) == len(table["path"]) and lost.issuperset(wanted)
-        # A model that has made its videos anew under other names is not away.
-        if model in settings.retired or (all_lost and _has_videos(planner, model, suite)):
-            continue
-        if folder := _away([path for path in wanted if path in lost], all_lost, gone):
-            whole = all_lost and not any(_has_videos(planner, model, other) for other in catalog.suites)
-            remedy = [model] if whole else ["--folder", str(folder)]
-            yield f"{model}'s videos in {folder}. If they are gone for good: {_retire(planner, remedy)}"
+        # A video is not away if it has moved, has a successor, or its case has left the manifest.
+        new = {name for case, video in present if video.path not in known for name in (case, video.sha256)}
+        listed = {(case.suite, case.sample_id) for case in catalog.all_cases}
+        for (model, suite), videos in published.items():
+            missed = [
+                path
+                for case, path, sha256 in videos
+                if path in lost and sha256 not in new and (model, suite, case) not in new
+                if not settings.manifest or (suite, case) in listed
+            ]
+            if folder := self._away(missed, all_lost=len(missed) == len(videos)):
+                whole = not any(case[0] == model for case, _ in present)
+                yield self._sentence(f"{model}'s videos", folder, model if whole else None)
+
+    def case_files(self, kind: str, was_there: str) -> Iterator[str]:
+        if not self.planner.parts.intact(self.revision.cases):
+            return
+        rows = self.planner.parts.read(self.revision.cases, ["suite", "sample_id", was_there]).to_pylist()
+        had = {(row["suite"], row["sample_id"]) for row in rows if row[was_there]}
+        paths: dict[str, list[str]] = {}
+        for case in self.planner.catalog.all_cases if had else ():
+            path = mask_place(self.root, case) if was_there == "mask_path" else case.input_path
+            if path and (case.suite, case.sample_id) in had:
+                paths.setdefault(case.suite, []).append(path)
+        for suite, listed in paths.items():
+            lost = [path for path in listed if not is_there(path)]
+            if folder := self._away(lost, all_lost=len(lost) == len(listed)):
+                yield self._sentence(f"The {kind} of {suite}", folder, None)
+
+    def _whole_catalog(self) -> Catalog:
+        return Planner(self.root).catalog if self.planner.sample else self.planner.catalog
+
+    def _away(self, lost: Sequence[str], all_lost: bool) -> Path | None:
+        """Where lost files were, if they look unmounted. A few that are gone from among the rest were deleted."""
+        paths = [path for path in map(Path, lost) if not any(map(path.is_relative_to, self.gone))]
+        if paths and all_lost:
+            return Path(os.path.commonpath(paths))
+        places = Counter(map(_highest_absent, paths))
+        return next((place for place, count in places.items() if count > 1 or place.is_symlink()), None)
+
+    def _sentence(self, what: str, folder: Path, model: str | None) -> str:
+        remedy = [
+            "worldatlas",
+            "retire",
+            "-w",
+            str(self.root),
+            *([model] if model else ["--folder", str(folder)]),
+        ]
+        return f"{what} in {folder}. If they are gone for good: {shlex.join(remedy)}"
 
 
-def _has_videos(planner: Planner, model: str, suite: str) -> bool:
-    partitions = (partition for partition in planner.catalog.partitions if partition == (model, suite))
-    return any(
-        isinstance(entry.video, Prediction) for each in partitions for entry in planner.catalog.entries(each)
-    )
+def _latest(revisions: Sequence[Revision]) -> Iterator[Revision]:
+    """Back to the last that was not a sample."""
+    for revision in revisions:
+        yield revision
+        if not revision.sample:
+            return
 
 
-def _inputs(planner: Planner, last: Revision, gone: Collection[Path]) -> Iterator[str]:
-    if not planner.parts.intact(last.cases) or not planner.workspace.settings.manifest:
-        return
-    before = {(row["suite"], row["sample_id"]): row for row in planner.parts.read(last.cases).to_pylist()}
-    kinds = {"input images": ("input_sha256", "input_path")}
-    if any(
-        Input.MASKS in planner.registry.reads(s) for s in planner.registry.stages_of(planner.protocol.metrics)
-    ):
-        kinds["masks"] = ("mask_path", "mask_path")
-    for kind, (was_there, key) in kinds.items():
-        for suite, cases in planner.catalog.suites.items():
-            had = (case for case in cases if before.get((suite, case.sample_id), {}).get(was_there))
-            paths = [path for case in had if (path := getattr(case, key))]
-            lost = [path for path in paths if not is_there(path)]
-            if folder := _away(lost, len(lost) == len(paths), gone):
-                remedy = _retire(planner, ["--folder", str(folder)])
-                yield f"The {kind} of {suite} in {folder}. If they are gone for good: {remedy}"
+def _reads_masks(planner: Planner, metrics: Iterable[str]) -> bool:
+    stages = planner.registry.stages_of(name for name in metrics if name in planner.registry.metrics)
+    return any(Input.MASKS in planner.registry.reads(stage) for stage in stages)
 
 
-def _away(lost: Sequence[str], all_lost: bool, gone: Collection[Path]) -> Path | None:
-    """Where lost files were, if they look unmounted. A few that are gone from among the rest were deleted."""
-    paths = [path for path in map(Path, lost) if not any(map(path.is_relative_to, gone))]
-    if paths and all_lost:
-        return Path(os.path.commonpath(paths))
-    places = Counter(map(_highest_absent, paths))
-    return next((place for place, count in places.items() if count > 1 or place.is_symlink()), None)
+def _gone(root: Path) -> Gone:
+    return Gone.load(root / "store" / "gone.json") or Gone()
 
 
 def _highest_absent(path: Path) -> Path:
     while path != path.parent and not is_there(str(path.parent)):
         path = path.parent
     return path
-
-
-def _retire(planner: Planner, arguments: list[str]) -> str:
-    return shlex.join(["worldatlas", "retire", "-w", str(planner.root), *arguments])

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from pydantic import Field
 
-from metric_impl.errors import Unscored
 from metric_impl.evidence import Evidence, Outcome, VideoFormat
 from metric_impl.recipe import Recipe
 from worldatlas_assets.store.records import StoredRecord
@@ -22,11 +21,13 @@ class Measurements(StoredRecord):
 
 
 class Pace:
-    def __init__(self, recipe: Recipe, path: Path | None, sample_video: Callable[[], Path | None]) -> None:
+    def __init__(
+        self, recipe: Recipe, path: Path | None, sample_clip: Callable[[], VideoFormat | None]
+    ) -> None:
         self._recipe = recipe
         self.registry = recipe.registry
         self._path = path
-        self._sample_video = sample_video
+        self._sample_clip = sample_clip
         self._measured = (path and Measurements.load(path)) or Measurements()
 
     def record(self, outcomes: Mapping[str, Outcome]) -> None:
@@ -62,12 +63,7 @@ class Pace:
 
     @cached_property
     def _clip(self) -> VideoFormat:
-        from metric_impl.inputs.video import open_video
-
-        with suppress(Unscored, OSError):
-            if path := self._sample_video():
-                return open_video(path).format
-        return TYPICAL_CLIP
+        return self._sample_clip() or TYPICAL_CLIP
 
 
 def duration(seconds: float) -> str:

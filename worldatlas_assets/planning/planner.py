@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from metric_impl.errors import Unscored, unknown
+from metric_impl.evidence import VideoFormat
 from worldatlas_assets.catalog import Catalog, Partition
 from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.planning.keys import Keys
@@ -16,6 +17,7 @@ from worldatlas_assets.store.parts import Cell, PartStore, Receipt
 from worldatlas_assets.store.recipes import current_recipe
 from worldatlas_assets.store.revisions import RevisionStore
 from worldatlas_assets.store.version import upgrade_store
+from worldatlas_assets.workers.worker import probe
 from worldatlas_assets.workspace.settings import Workspace
 
 
@@ -155,11 +157,12 @@ class Planner:
 
     @cached_property
     def pace(self) -> Pace:
-        def sample_video() -> Path | None:
+        def sample_clip() -> VideoFormat | None:
             videos = (entry.video for p in self.catalog.partitions for entry in self.catalog.entries(p))
-            return next((Path(video.path) for video in videos if isinstance(video, Prediction)), None)
+            # A worker looks, since a video can crash its decoder.
+            return next((probe(Path(video.path)) for video in videos if isinstance(video, Prediction)), None)
 
-        return Pace(self.recipe, self.root / "cache" / "pace.json", sample_video)
+        return Pace(self.recipe, self.root / "cache" / "pace.json", sample_clip)
 
     def _lost(self, cell: Cell) -> int:
         partition, rows = Partition(cell.model, cell.suite), set()

@@ -1,7 +1,7 @@
 """Records the workspace's current scores as a revision, and publishes it."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from metric_impl.passes.base import Input
 from worldatlas_assets.catalog import Entry, Partition
 from worldatlas_assets.catalog.masks import CaseMasks
 from worldatlas_assets.catalog.predictions import Prediction
-from worldatlas_assets.planning.guard import admit_writer, is_there
+from worldatlas_assets.planning.guard import admit_writer, is_there, mask_place
 from worldatlas_assets.planning.planner import CellState, Planner, by_partition
 from worldatlas_assets.results import pairs
 from worldatlas_assets.results.building import Build, publishing, revising
@@ -29,14 +29,14 @@ OWN_FRAME_MASKS = (
 )
 
 
-def publish(root: Path, sample: int | None = None, gone: Collection[Path] = ()) -> Revision | None:
-    """Returns the current revision. The files below `gone` are taken to be deleted for good."""
+def publish(root: Path, sample: int | None = None) -> Revision | None:
+    """Returns the current revision."""
     while True:
         with revising(root) as revisions:
             before = revisions.current()
         # Pairs may need videos decoded, so this happens outside the lock.
         snapshot = Snapshot(Planner(root, sample))
-        admit_writer(snapshot.planner, gone)
+        admit_writer(snapshot.planner)
         new = snapshot.revision() if snapshot.supersedes(before) else None
         with publishing(root) as revisions:
             # Otherwise another run has published meanwhile, and may have seen more.
@@ -161,9 +161,7 @@ class Snapshot:
                 "input_path": case.input_path and portable(case.input_path, root),
                 "input_sha256": self.catalog.input_sha256(case),
                 "prompt": case.shown_prompt,
-                "mask_path": portable(case.mask_path, root)
-                if case.mask_path and is_there(case.mask_path)
-                else None,
+                "mask_path": portable(masks, root) if is_there(masks := mask_place(root, case)) else None,
                 "seeds": self.catalog.seeds(case),
             }
             for cases in self.catalog.suites.values()

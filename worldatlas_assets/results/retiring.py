@@ -18,12 +18,13 @@ from worldatlas_assets.workspace.settings import Workspace
 def retire(root: Path, name: str) -> str:
     """Returns what it did, as a sentence."""
     with revising(root) as store:
-        revisions, current = [revision.revision for revision in store.all()], store.current()
-    models = {cell.model for cell in current.cells} if current else set()
+        stored, current = store.all(), store.current()
+    revisions = [revision.revision for revision in stored]
+    models = {cell.model for revision in stored if not revision.imported for cell in revision.cells}
     if name not in revisions:
         if name not in models and name not in (known := Planner(root).catalog.models):
             raise unknown("model or revision", name, {*models, *known, *revisions})
-        return _retire_model(root, name)
+        return _retire_model(root, name, current.sample if current else None)
     if name in models:
         raise SettingsError(
             f"{name} is both a model and an import. Retire the model by listing it under retired in "
@@ -49,14 +50,14 @@ def retire_imported_model(root: Path, model: str, name: str) -> str:
     return f"Retired {model} from {name}."
 
 
-def _retire_model(root: Path, model: str) -> str:
+def _retire_model(root: Path, model: str, sample: int | None) -> str:
     path = root / SETTINGS_FILE
     settings = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
     settings["retired"] = list(dict.fromkeys([*settings.get("retired", []), model]))
     with replacing(path.resolve()) as temporary:
         temporary.write_text(tomlkit.dumps(settings), encoding="utf-8")
     done = f"Retired {model}. Past revisions keep it. To undo this, take it off the retired list in {path}."
-    if away := next(absences(Planner(root)), None):
-        return f"{done}\nThe board will follow once this is settled too: {away}"
-    publish(root)
+    if away := absences(Planner(root)):
+        return f"{done}\nThe board will follow once this is settled too: {away[0]}"
+    publish(root, sample)
     return done

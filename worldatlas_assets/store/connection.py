@@ -10,6 +10,10 @@ from metric_impl.errors import CannotRun
 from worldatlas_assets.workspace.layout import DATABASE_FILE
 
 
+class Locked(CannotRun):
+    """Somebody has the database open for writing."""
+
+
 def quoted(text: Path | str) -> str:
     """A string literal, for the few statements that take no parameters."""
     return "'" + str(text).replace("'", "''") + "'"
@@ -26,7 +30,7 @@ def connect(root: Path) -> Iterator[duckdb.DuckDBPyConnection]:
             connection.execute(f"ATTACH {quoted(path)} AS results (READ_ONLY); USE results")
         except duckdb.Error as error:
             if "lock" in str(error):
-                raise CannotRun(
+                raise Locked(
                     f"Another program has {path} open for writing, which locks readers out. "
                     "Close it, and open it with `duckdb -readonly` next time."
                 ) from error

@@ -19,10 +19,10 @@ from metric_impl.protocol import load_protocol
 from metric_impl.recipe import Recipe
 from worldatlas_assets.catalog import Catalog
 from worldatlas_assets.store import rows
-from worldatlas_assets.store.connection import connect
+from worldatlas_assets.store.connection import Locked, connect
 from worldatlas_assets.store.evidence import EvidenceStore
 from worldatlas_assets.store.parts import PartStore, Receipt
-from worldatlas_assets.store.revisions import Revision, RevisionMetric, RevisionStore, RevisionVideos
+from worldatlas_assets.store.revisions import Revision, RevisionMetric, RevisionStore, RevisionVideos, now
 from worldatlas_assets.workspace.layout import AUDIT_FILE, portable
 from worldatlas_assets.workspace.settings import Workspace
 
@@ -35,7 +35,7 @@ class Migration:
         self.recipe = Recipe(load_protocol(), {})
         self.converted = cache(self._converted)
         # Format 1 kept strata, videos and pairs in the database alone.
-        self.videos: list[Row] = self._query("FROM videos").to_pylist()
+        self.videos: list[Row] = self._query("FROM videos, workspace WHERE format_version = 1").to_pylist()
         self.cases = self._cases()
 
     def run(self) -> None:
@@ -49,11 +49,32 @@ class Migration:
                 ).save(path)
         # A damaged revision is left for the store to report.
         records = [record for path in self.revisions.folder.glob("*.json") if (record := _read(path))]
+        names = {record["revision"] for record in records}
+        records += [
+            self._published(row)
+            for row in self._query("FROM protocols, workspace WHERE format_version = 1").to_pylist()
+            if row["revision"] not in names
+        ]
+        records = [record for record in records if record["cells"]]
         records.sort(key=lambda record: (not record["imported"], record["last_published_at"]))
         for turn, record in enumerate(records, 1):
             if record["format"] == 1:
                 self.revisions.save(self._revision(record, turn))
         self._rename_pair_checks()
+
+    def _published(self, row: Row) -> Row:
+        """A revision that only the database still has."""
+        metrics = self._query("FROM metrics WHERE revision = ?", row["revision"]).to_pylist()
+        cells = self._query("FROM cells WHERE revision = ?", row["revision"]).to_pylist()
+        return row | {
+            "format": 1,
+            "last_published_at": (now() if row["is_current"] else row["first_published_at"]).isoformat(),
+            "parameters": json.loads(row["parameters"]),
+            "weights": json.loads(row["weights"]),
+            "metrics": {metric["metric"]: metric | {"deciders": {}} for metric in metrics},
+            "cells": [cell | {"part": None if cell["stale"] else "lost"} for cell in cells],
+            "cases": [],
+        }
 
     def _revision(self, old: Row, turn: int) -> Revision:
         name, parameters, ids = old["revision"], old["parameters"], set()
@@ -66,8 +87,15 @@ class Migration:
                 }
             else:
                 cell["why"] = "its stored scores are damaged"
-        known = {(row["suite"], row["sample_id"]): row for row in old["cases"]} or self.cases
-        cases = [known.get(key, {"suite": key[0], "sample_id": key[1]}) for key in sorted(ids)]
+        for suite, count in {cell["suite"]: cell["cases"] for cell in old["cells"]}.items():
+            # A report that held successful generations only was counted against the whole manifest.
+            if len(listed := {key for key in (*self.cases, *ids) if key[0] == suite}) == count:
+                ids |= listed
+        own = {(row["suite"], row["sample_id"]): row for row in old["cases"]}
+        cases = [
+            self.cases.get(key) or own.get(key) or {"suite": key[0], "sample_id": key[1]}
+            for key in sorted(ids)
+        ]
         for metric, entry in old["metrics"].items():
             entry["calibration"] = {
                 key: parameters[f"{metric}.calibration.{key}"] for key in Calibration.model_fields
@@ -136,9 +164,14 @@ class Migration:
                     store.write(stage, self.recipe.key(stage, f"{video['sha256']}:{inputs}"), outcome)
 
     def _query(self, query: str, *values: str) -> pa.Table:
-        with suppress(CannotRun, duckdb.Error), connect(self.root) as connection:
-            return connection.sql(query, params=list(values)).to_arrow_table()
-        return pa.table({})
+        """Empty where the database is absent or damaged. One that is only locked must be waited for."""
+        try:
+            with connect(self.root) as connection:
+                return connection.sql(query, params=list(values)).to_arrow_table()
+        except Locked:
+            raise
+        except (CannotRun, duckdb.Error):
+            return pa.table({})
 
 
 def _read(path: Path) -> Row | None:

@@ -7,13 +7,14 @@ from pathlib import Path
 from metric_impl.errors import CannotRun
 from metric_impl.files import write_json
 from worldatlas_assets.store.records import FORMAT_VERSION
+from worldatlas_assets.workspace.layout import DATABASE_FILE
 from worldatlas_assets.workspace.locks import holding
 
 
 def upgrade_store(root: Path) -> None:
     """Migrates an earlier format, and refuses a later one."""
     marker = root / "store" / "format.json"
-    if marker.parent.is_dir() and _format(marker) != FORMAT_VERSION:
+    if (marker.parent.is_dir() or (root / DATABASE_FILE).exists()) and _format(marker) != FORMAT_VERSION:
         with holding(root, "upgrade", "upgrading the store"):
             if (found := _format(marker)) > FORMAT_VERSION:
                 raise CannotRun(
@@ -27,9 +28,9 @@ def upgrade_store(root: Path) -> None:
 
 
 def create_store(root: Path) -> None:
+    upgrade_store(root)
     if not (root / "store").exists():
         write_json(root / "store" / "format.json", {"format": FORMAT_VERSION})
-    upgrade_store(root)
 
 
 def _format(marker: Path) -> int:

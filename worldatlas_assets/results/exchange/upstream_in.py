@@ -108,17 +108,22 @@ def settle_cases(workspace: Workspace, revision: Revision, new: Sequence[Line]) 
             owed.update({case: max(owed.get(case, 0), scale * count) for case, count in counts.items()})
     listed = Catalog(workspace).all_cases if workspace.settings.manifest else []
     earlier = parts.read(revision.cases).to_pylist() if parts.intact(revision.cases) else []
-    described = [{key: getattr(case, key) for key in Strata.model_fields} for case in (*listed, *new)]
-    strata = {(row["suite"], row["sample_id"]): row for row in (*earlier, *described)}
-    declared = {(row["suite"], row["sample_id"]): row["seeds"] for row in earlier if row["seeds"] > 1}
-    declared |= {(line.suite, line.sample_id): line.seeds for line in new if line.seeds}
+    strata = defaultdict[tuple[str, str], dict[str, Any]](dict)
+    for row in (*earlier, *(case.model_dump(include={*Strata.model_fields}) for case in (*listed, *new))):
+        strata[row["suite"], row["sample_id"]] |= {
+            key: value for key, value in row.items() if value is not None
+        }
+    declared = {(line.suite, line.sample_id): line.seeds for line in new if line.seeds}
     for suite, owed in seeds.items():
-        owed.update({case: declared.get((suite, case), count) for case, count in owed.items() if count})
+        for case, count in owed.items():
+            # A surplus seed that an earlier report did not owe is not owed now.
+            before = strata[suite, case].get("seeds", 0)
+            owed[case] = count and declared.get((suite, case), min(count, before) if before > 1 else count)
         # A report may hold successful generations only; the manifest, if it is theirs, knows the rest.
         if owed.keys() <= (ids := {case.sample_id for case in listed if case.suite == suite}):
             owed.update(dict.fromkeys(ids - owed.keys(), 1))
     cases = (
-        strata.get((suite, case), {}) | {"suite": suite, "sample_id": case, "seeds": count}
+        strata[suite, case] | {"suite": suite, "sample_id": case, "seeds": count}
         for suite, counts in sorted(seeds.items())
         for case, count in sorted(counts.items())
     )
