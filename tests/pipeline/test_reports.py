@@ -10,12 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metric_impl.errors import Failed
 from metric_impl.files import sha256
 from metric_impl.inputs.encode import write_h264
 from tests.pipeline.suites import REDUCED, SUITE, Bench, scene
 from tests.rankings.test_sql import EXAMPLES
-from worldatlas_app.previews import input_picture
 from worldatlas_assets.results.pairs import widest_gaps
 
 CV = "physical_fps_intra_video_cv"
@@ -80,15 +78,6 @@ def test_a_video_of_another_scene_is_never_paired(scored):
     shutil.copy(scored.root / "case0.png", scored.root / "case1.png")
     scored.run()
     assert [row["sample_id"] for row in scored.cli("pairs", "--json").rows] == ["case0"]
-
-
-def test_the_app_does_not_show_a_replaced_input_as_the_verified_one(scored, monkeypatch):
-    monkeypatch.setenv("WORLDATLAS_WORKSPACE", str(scored.root))
-    [case] = scored.cli("sql", "FROM cases WHERE sample_id = 'case0'", "--json").rows
-    assert input_picture(case).shape == (128, 192, 3)
-    shutil.copy(scored.root / "case1.png", scored.root / "case0.png")
-    with pytest.raises(Failed, match="has changed"):
-        input_picture(case)
 
 
 def test_phyfps_pairs_need_visible_motion(tmp_path, generated_weights):

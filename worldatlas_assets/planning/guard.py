@@ -86,13 +86,13 @@ class _Check:
     def videos(self) -> Iterator[str]:
         parts, settings = self.planner.parts, self.planner.workspace.settings
         published = {}
-        for videos in self.revision.videos:
-            if videos.model not in settings.retired and parts.intact(videos.part):
+        for each in self.revision.videos:
+            if each.model not in settings.retired and parts.intact(each.part):
                 cases, paths, hashes = (
-                    parts.read(videos.part, ["sample_id", "path", "sha256"]).to_pydict().values()
+                    parts.read(each.part, ["sample_id", "path", "sha256"]).to_pydict().values()
                 )
                 paths = [os.path.join(self.root, path) for path in paths]  # noqa: PTH118
-                published[videos.model, videos.suite] = list(zip(cases, paths, hashes, strict=True))
+                published[each.model, each.suite] = list(zip(cases, paths, hashes, strict=True))
         known = {path for videos in published.values() for _, path, _ in videos}
         if not (lost := {path for path in known if not is_there(path)}):
             return
@@ -136,7 +136,7 @@ class _Check:
         return Planner(self.root).catalog if self.planner.sample else self.planner.catalog
 
     def _away(self, lost: Sequence[str], all_lost: bool) -> Path | None:
-        """Where lost files were, if they look unmounted. A few that are gone from among the rest were deleted."""
+        """Where lost files were, if they look unmounted. A few gone from among the rest were deleted."""
         paths = [path for path in map(Path, lost) if not any(map(path.is_relative_to, self.gone))]
         if paths and all_lost:
             return Path(os.path.commonpath(paths))

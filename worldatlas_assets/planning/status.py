@@ -54,7 +54,8 @@ def warnings(planner: Planner, states: Sequence[CellState]) -> Iterator[str]:
         unmatched = catalog.unmatched(model)
         if missing and (unmatched or 2 * len(missing) > len(entries)):
             matched = _count_cases(entry for entry in entries if isinstance(entry.video, Prediction))
-            yield f"{model}: {matched:,} of {_count_cases(entries):,} cases have a video. For one: {missing[0]}"
+            share = f"{matched:,} of {_count_cases(entries):,}"
+            yield f"{model}: {share} cases have a video. For one: {missing[0]}"
         if unmatched:
             yield f"{model}: {len(unmatched):,} unmatched, such as {', '.join(unmatched[:3])}"
         if failed:

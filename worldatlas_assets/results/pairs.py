@@ -63,7 +63,7 @@ def choose(
 
 
 def _median_seeds(ids: Sequence[str], raws: Sequence[float]) -> dict[str, int]:
-    """Each case's median row among those with a value, so that no model is shown by its best or worst luck."""
+    """Each case's median row that has a value, so that no model is shown by its best or worst luck."""
     seeds: dict[str, list[int]] = {}
     for row in sorted((row for row, raw in enumerate(raws) if raw is not None), key=raws.__getitem__):
         seeds.setdefault(ids[row], []).append(row)

@@ -39,7 +39,7 @@ class RevisionMetric(BaseModel):
     definition: str | None = None
 
     @classmethod
-    def of(cls, metric: Metric, **values: Any) -> Self:
+    def of(cls, metric: Metric, /, **values: Any) -> Self:
         return cls.model_validate(vars(metric) | values)
 
 
