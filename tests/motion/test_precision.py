@@ -36,14 +36,23 @@ def test_a_gpu_gets_tf32_in_convolutions_only_and_the_host_keeps_its_own_setting
 ):
     with monkeypatch.context() as host:
         host.setattr(BACKENDS, "fp32_precision", "tf32")
-        host.setattr(BACKENDS.cuda.matmul, "allow_fp16_accumulation", True)
         with inference(NetworkParameters(precision=chosen), "cuda:0"):
             assert torch.is_inference_mode_enabled()
-            assert not BACKENDS.cuda.matmul.allow_fp16_accumulation
             assert (BACKENDS.cudnn.conv.fp32_precision, BACKENDS.cuda.matmul.fp32_precision) == (
                 convolutions,
                 "ieee",
             )
-        assert BACKENDS.cuda.matmul.allow_fp16_accumulation
         assert BACKENDS.cudnn.conv.fp32_precision == BACKENDS.cuda.matmul.fp32_precision == "tf32"
     assert BACKENDS.cuda.matmul.fp32_precision == "none", "it still follows the host's wider setting"
+
+
+@pytest.mark.filterwarnings("ignore:.*CUDA is not available")
+def test_a_gpus_sums_stay_in_float32():
+    products = BACKENDS.cuda.matmul
+    products.allow_fp16_accumulation = True
+    try:
+        with inference(NetworkParameters(), "cuda:0"):
+            assert not products.allow_fp16_accumulation
+        assert products.allow_fp16_accumulation
+    finally:
+        products.allow_fp16_accumulation = False
