@@ -9,6 +9,7 @@ from pathlib import Path
 
 from worldatlas_assets.cli.run import run
 from worldatlas_assets.execution.pipeline import Pipeline
+from worldatlas_assets.orchestration import launcher  # noqa: F401 (imported before the clock starts)
 from worldatlas_assets.orchestration.instance import open_instance
 from worldatlas_assets.planning.planner import Planner
 

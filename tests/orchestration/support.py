@@ -11,7 +11,12 @@ from worldatlas_assets.orchestration.build import build_definitions
 from worldatlas_assets.orchestration.instance import open_instance
 from worldatlas_assets.planning.planner import Planner
 
-LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+    "threads_per_worker": 1,
+    "silence_logs": 50,
+}
 CHANGE_ONLY = 'metrics = ["change"]'
 
 

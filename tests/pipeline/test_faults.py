@@ -114,6 +114,16 @@ def test_damaged_cache_files_are_made_again(scored, damage):
     assert scored.scores() == before
 
 
+def test_damaged_pictures_behind_current_scores_are_made_again_on_request(scored):
+    path = next(iter(scored.evidence("flow")))
+    content = bytearray(path.read_bytes())
+    content[content.index(b".npy") + 40] ^= 0xFF
+    path.write_bytes(content)
+    assert scored.run() == (0, 4)
+    assert scored.run("--retry-failed") == (1, 3)
+    assert scored.run("--retry-failed") == (0, 4)
+
+
 def test_a_damaged_database_is_rebuilt(scored):
     before = scored.scores()
     (scored.root / "results.duckdb").write_bytes(b"\0" * 5000)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import ExitStack
+from functools import cache
 from typing import Self
 
 from rich.console import Console
@@ -106,20 +107,28 @@ class Pipeline:
         )
 
     def reopen_failures(self, cells: Collection[Cell]) -> None:
-        """Makes the lasting failures of these cells transient, so that the run tries them again."""
-        planner = self.planner
+        """Has the run try these cells' lasting failures again, and make their damaged evidence anew."""
+        planner, reopen = self.planner, cache(self._reopen)
         for state in planner.plan(cells):
-            if state.raw and not state.raw.counts.get("failed"):
-                continue
             reopened = 0
             for stage in planner.registry.stages_of([state.cell.metric]):
-                for key in planner.keys.all(state.partition, stage):
-                    if isinstance(key, str) and isinstance(
-                        o := planner.evidence.read(stage, key, False), Failed
-                    ):
-                        planner.evidence.write(stage, key, Failed(o.reason, o.message, transient=True))
-                        reopened += stage == planner.stage(state.cell)
+                keys = (key for key in planner.keys.all(state.partition, stage) if isinstance(key, str))
+                failures = sum(reopen(stage, key) for key in keys)
+                reopened += failures if stage == planner.stage(state.cell) else 0
             if state.raw and reopened:
                 fingerprint = planner.recipe.raw_fingerprints[state.cell.metric]
                 receipt = state.raw.model_copy(update={"transient": reopened})
                 receipt.save(planner.parts.receipt_path("raw", state.cell, fingerprint))
+
+    def _reopen(self, stage: str, key: str) -> bool:
+        """Whether the evidence is a failure, which is then transient. A damaged file is removed."""
+        evidence = self.planner.evidence
+        outcome = evidence.read(stage, key)
+        if isinstance(outcome, Failed):
+            evidence.write(stage, key, Failed(outcome.reason, outcome.message, transient=True))
+        elif outcome is None and key in evidence.keys(stage):
+            # A failing disk raises here, so that it is not taken for damage.
+            evidence.path(stage, key).read_bytes()
+            evidence.path(stage, key).unlink()
+            evidence.keys(stage).discard(key)
+        return isinstance(outcome, Failed)
