@@ -80,21 +80,17 @@ class StandardClip:
         scale = SHORT_SIDE / min(self.picture.size)
         size = round(self.picture.size[0] * scale), round(self.picture.size[1] * scale)
         ticks = on_screen(self.times, TICK)
-        for index, frame in _pick(
-            self.video, ticks | on_screen(self.times, TICK / 2) | {0, len(self.times) - 1}
-        ):
+        wanted = ticks | on_screen(self.times, TICK / 2) | {0, len(self.times) - 1}
+        for index, frame in _pick(self.video, wanted):
             rgb = frame[self.picture.window]
             yield Sample(index, self.times[index], index in ticks, rgb, resized(grey(rgb), size))
 
 
 def on_screen(times: Sequence[float], interval: float) -> set[int]:
     """The frames that are the latest at some multiple of the interval."""
-    due = np.ceil((np.asarray(times) - _TIME_ROUNDING) / interval).clip(0)
-    return set(
-        np.flatnonzero(
-            np.diff(due, append=np.floor((times[-1] + _TIME_ROUNDING) / interval) + 1) > 0
-        ).tolist()
-    )
+    first_due = np.ceil((np.asarray(times) - _TIME_ROUNDING) / interval).clip(0)
+    after_the_end = np.floor((times[-1] + _TIME_ROUNDING) / interval) + 1
+    return set(np.flatnonzero(np.diff(first_due, append=after_the_end) > 0).tolist())
 
 
 def grey(frame: Frame) -> Grey:
