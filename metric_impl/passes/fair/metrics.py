@@ -55,7 +55,7 @@ METRICS = (
         ),
         bounds=(0.0, math.inf),
         dimension="fair",
-        calibration=Calibration(anchors=[0.0, 0.88], scores=[0.0, 0.95]),
+        calibration=Calibration(anchors=[0.0, 0.87], scores=[0.0, 0.95]),
         series=("speeds",),
         series_frames="frames",
     ),

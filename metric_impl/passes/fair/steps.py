@@ -89,7 +89,7 @@ class Picture:
     def polish(self, later: "Picture", flow: Floats) -> Floats:
         """By cell, after one Lucas–Kanade step. DIS alone is a tenth off on shifts of under a pixel."""
         error = self.detail - _pull_back(later.detail, flow)
-        dy, dx = np.gradient(self.detail)
+        dy, dx = np.array(np.gradient(self.detail), np.float32)
         xx, xy, yy, ex, ey = (_local(each, 7) for each in (dx * dx, dx * dy, dy * dy, error * dx, error * dy))
         # Along an edge, or where the flow is far off, the pictures cannot correct it.
         doubt = 0.01 * (xx + yy) + _local(error * error, 7) + 1e-3
@@ -119,7 +119,8 @@ class Trail:
             return
         seconds = np.float32(picture.sample.time - earlier.sample.time)
         guess = None if velocity is None or seconds > LONGEST_HOLD else velocity * seconds
-        flow = self._search.calc(earlier.sample.grey, picture.sample.grey, guess)  # type: ignore[arg-type]
+        found = self._search.calc(earlier.sample.grey, picture.sample.grey, guess)  # type: ignore[arg-type]
+        flow = np.asarray(found, np.float32)
         _, matched = earlier.compare(picture, flow)
         if matched[earlier.textured].mean() < _MIN_MATCHED:
             self._broken = self._broken or "cut"
@@ -169,7 +170,7 @@ def _pull_back(image: Floats, flow: Floats) -> Floats:
     """For each pixel, what the image shows where the flow leads."""
     shifts = np.ascontiguousarray(np.broadcast_to(flow, (*image.shape[:2], 2)))
     method = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-    found = cv2.remap(image, shifts, None, method, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    found = cv2.remap(image, shifts, None, method, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(found, np.float32)
 
 

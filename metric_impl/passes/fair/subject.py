@@ -38,7 +38,7 @@ def follow_subject(
     count = math.floor((clip.times[-1] + TICK / 2) * parameters.rate) + 1
     drawn = list(map(_mostly, covers))
     found = tracker.follow(samples(), count, drawn)
-    tracked = {shown[nth]: _by_cell(instances.any(axis=0), taken[0]) for nth, instances in enumerate(found)}
+    tracked = {shown[nth]: _by_cell(instances, taken[0]) for nth, instances in enumerate(found)}
     masks, mask = [], np.zeros(taken[0].flow.shape[:2], np.bool_)
     for index, step in enumerate(taken):
         masks.append(mask := tracked.get(index, mask))
@@ -51,8 +51,9 @@ def _mostly(cover: NDArray[Any]) -> Mask:
     return np.asarray(cover > cover.max() / 2)
 
 
-def _by_cell(mask: Mask, step: Step) -> Mask:
-    return _mostly(cv2.resize(mask.astype(np.float32), step.flow.shape[1::-1], interpolation=cv2.INTER_AREA))
+def _by_cell(instances: Mask, step: Step) -> Mask:
+    union = np.asarray(instances.any(axis=0), np.float32)
+    return _mostly(cv2.resize(union, step.flow.shape[1::-1], interpolation=cv2.INTER_AREA))
 
 
 def _carry(mask: Mask, flow: Halves) -> Mask:
