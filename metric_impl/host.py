@@ -1,5 +1,6 @@
 """Settings that belong to a whole process. Our commands and workers make them; the library never does."""
 
+import gc
 import os
 
 from platformdirs import user_cache_path
@@ -14,6 +15,8 @@ def tune_process() -> None:
     """Makes this process quicker and quieter at scoring. Call it before OpenCV or JAX is imported."""
     devices.process_is_ours = True
     reuse_freed_memory()
+    # A large catalog is a million lasting objects, which the default would scan again and again.
+    gc.set_threshold(20_000, 50, 100)
     defaults = {
         # FFmpeg and OpenCV would print what we report as a row.
         "OPENCV_FFMPEG_LOGLEVEL": "-8",

@@ -29,6 +29,7 @@ def status(
     as_json: JsonOption = False,
 ) -> None:
     """Show what is current, stale, missing, failed or unmatched, and what a run would do."""
+    from worldatlas_assets.planning.guard import absences
     from worldatlas_assets.planning.planner import Planner
     from worldatlas_assets.planning.status import cell_row
 
@@ -40,6 +41,8 @@ def status(
             emit(row)
     elif rows:
         _show(rows, every_metric=len(planner.protocol.metrics))
+    for absence in absences(planner):
+        notes.print(plain(f"Away: {absence}"), style="yellow")
     workload = announce(planner, states)
     if as_json:
         unmatched = {

@@ -51,7 +51,7 @@ class _Launcher:
     ) -> None:
         self.pipeline, self.planner = pipeline, pipeline.planner
         self.instance, self.backfill = instance, backfill
-        session = Session(self.planner.root, lambda: pipeline, self.planner.sample)
+        session = Session(self.planner.root, lambda: pipeline, pipeline)
         self.definitions = asset_definitions(self.planner.recipe, session)
 
     def bring_up_to_date(self, states: Sequence[CellState]) -> None:

@@ -52,9 +52,10 @@ def published_assets(metrics: Sequence[str]) -> dg.AssetsDefinition:
         context: dg.AssetExecutionContext, scoring: dg.ResourceParam[Session]
     ) -> Iterator[Result]:
         with reporting(context.log):
-            root = scoring.root
-            # Not the run's own snapshot: hours may have passed, and another run may have published since.
-            if (current := publish(root, scoring.sample)) is None:
+            root, shared = scoring.root, scoring.shared
+            # Files may have changed while videos were scored, so such a run looks at them again.
+            recent = shared.planner if shared and not shared.computed else None
+            if (current := publish(root, shared.planner.sample if shared else None, recent)) is None:
                 raise CannotRun("There is nothing to publish yet: no model has a video.")
             app_url = Workspace.open(root).settings.app_url
             with read_results(root) as connection:

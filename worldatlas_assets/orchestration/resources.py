@@ -21,8 +21,11 @@ DEVICE_POOL = "device"
 class Session:
     """One run's hold on the workspace. Its steps share one catalog and one set of workers."""
 
-    def __init__(self, root: Path, open_pipeline: Callable[[], Pipeline], sample: int | None = None) -> None:
-        self.root, self.sample = root, sample
+    def __init__(
+        self, root: Path, open_pipeline: Callable[[], Pipeline], shared: Pipeline | None = None
+    ) -> None:
+        """`shared` is the pipeline of a launcher whose runs all use that one."""
+        self.root, self.shared = root, shared
         self._pipeline = cache(open_pipeline)
 
     @contextmanager

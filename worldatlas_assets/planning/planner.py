@@ -15,7 +15,7 @@ from worldatlas_assets.planning.pace import Pace
 from worldatlas_assets.store.evidence import EvidenceStore
 from worldatlas_assets.store.parts import Cell, PartStore, Receipt
 from worldatlas_assets.store.recipes import current_recipe
-from worldatlas_assets.store.revisions import RevisionStore
+from worldatlas_assets.store.revisions import RevisionStore, now
 from worldatlas_assets.store.version import upgrade_store
 from worldatlas_assets.workers.worker import probe
 from worldatlas_assets.workspace.settings import Workspace
@@ -68,7 +68,7 @@ class Planner:
     def __init__(self, root: Path, sample: int | None = None) -> None:
         """With a `sample`, it plans for only so many cases of each suite."""
         upgrade_store(root)
-        self.root, self.sample = root, sample
+        self.root, self.sample, self.made_at = root, sample, now()
         self.workspace = Workspace.open(root)
         self.protocol = self.workspace.protocol
         self.registry = self.protocol.registry

@@ -7,7 +7,6 @@ from metric_impl.errors import Failed, Missing
 from metric_impl.passes.base import Input
 from worldatlas_assets.catalog import Entry, Partition
 from worldatlas_assets.catalog.predictions import Prediction
-from worldatlas_assets.planning.guard import absences
 from worldatlas_assets.planning.pace import duration
 from worldatlas_assets.planning.planner import CellState, Planner, Workload, by_partition
 
@@ -42,7 +41,6 @@ def forecast(planner: Planner, states: Sequence[CellState], workload: Workload) 
 def warnings(planner: Planner, states: Sequence[CellState]) -> Iterator[str]:
     """Problems with the inputs that show without running a network."""
     catalog = planner.catalog
-    yield from (f"Away: {absence}" for absence in absences(planner))
     yield from catalog.warnings()
     stages = planner.registry.stages_of({state.cell.metric for state in states})
     if absent := list(dict.fromkeys(name for stage in stages for name in planner.recipe.absent[stage])):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,22 +22,27 @@ from worldatlas_assets.results import pairs
 from worldatlas_assets.results.building import Build, publishing, revising
 from worldatlas_assets.store import rows
 from worldatlas_assets.store.parts import merged
-from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric, RevisionVideos
+from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric, RevisionVideos, now
 from worldatlas_assets.workspace.layout import portable
 
+RECENT = timedelta(seconds=30)
 OWN_FRAME_MASKS = (
     "Some masks were made on each video's own first frame, so models are not judged on the same ones."
 )
 
 
-def publish(root: Path, sample: int | None = None) -> Revision | None:
-    """Returns the current revision."""
+def publish(root: Path, sample: int | None = None, recent: Planner | None = None) -> Revision | None:
+    """Returns the current revision. A `recent` planner saves looking at every file again."""
     while True:
         with revising(root) as revisions:
             before = revisions.current()
-        # Pairs may need videos decoded, so this happens outside the lock.
-        snapshot = Snapshot(Planner(root, sample))
+        newest = max(now() - RECENT, before.last_published_at if before else datetime.min)
+        snapshot, recent = (
+            Snapshot(recent if recent and recent.made_at > newest else Planner(root, sample)),
+            None,
+        )
         admit_writer(snapshot.planner)
+        # Pairs may need videos decoded, so this happens outside the lock.
         new = snapshot.revision() if snapshot.supersedes(before) else None
         with publishing(root) as revisions:
             # Otherwise another run has published meanwhile, and may have seen more.
