@@ -1,5 +1,7 @@
 """The `worldatlas` command. Each command imports what is heavy only when it runs."""
 
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -74,4 +76,6 @@ def main() -> None:
     for package in ("metric_impl", "worldatlas_assets"):
         logging.getLogger(package).addHandler(log)
         logging.getLogger(package).propagate = False
+    # Looking for cycles among all that is about to go anyway would take seconds.
+    atexit.register(gc.freeze)
     cli(prog_name="worldatlas")

@@ -4,8 +4,10 @@ import sqlite3
 import time
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -32,7 +34,7 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 def launch(pipeline: Pipeline, states: Sequence[CellState], backfill: dg.DagsterRun | None = None) -> None:
     """Publishes as models finish, and at the end. `backfill` is the run from the UI that this is part of."""
     try:
-        with open_instance(pipeline.planner.root) as instance:
+        with open_instance(pipeline.planner.root) as instance, _index_held_open(instance):
             _Launcher(pipeline, instance, backfill).bring_up_to_date(states)
     except dg.DagsterExecutionInterruptedError:
         raise KeyboardInterrupt from None
@@ -43,6 +45,16 @@ def launch(pipeline: Pipeline, states: Sequence[CellState], backfill: dg.Dagster
             f"Dagster cannot use its run log: {getattr(error, 'orig', error)}. If the disk is not full, "
             f"delete {folder(pipeline.planner.root)}; it holds no scores."
         ) from error
+
+
+@contextmanager
+def _index_held_open(instance: dg.DagsterInstance) -> Iterator[None]:
+    """Dagster connects anew for each event, and SQLite syncs its log whenever its last user leaves."""
+    index = Path(instance.root_directory, "history", "runs", "index.db")
+    # Somebody's own settings may keep the run log elsewhere.
+    with closing(sqlite3.connect(index if index.exists() else ":memory:")) as idle:
+        idle.execute("PRAGMA schema_version").fetchall()
+        yield
 
 
 class _Launcher:
