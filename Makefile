@@ -16,7 +16,7 @@ demo: install
 
 test: install
 	-$(BIN)/worldatlas weights pull sam2_tiny sam2_base_plus owlvit
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist loadfile
 
 test-slow: install
 	$(BIN)/worldatlas weights pull sam2_tiny sam2_base_plus

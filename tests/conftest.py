@@ -1,11 +1,14 @@
 import json
 import os
 import shutil
+import sys
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
+
+MAIN = sys.modules["__main__"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -46,6 +49,12 @@ def own_user_folders(tmp_path_factory):
         for name in ("WORLDATLAS_WEIGHTS", "WORLDATLAS_WORKSPACE", "DAGSTER_HOME"):
             patch.delenv(name, raising=False)
         yield
+
+
+@pytest.fixture(autouse=True)
+def own_main_module():
+    """Streamlit's AppTest leaves its page as `__main__`, which every spawned process would then run."""
+    sys.modules["__main__"] = MAIN
 
 
 @pytest.fixture(scope="session")

@@ -21,9 +21,9 @@ def own_copy(full, tmp_path):
     return shutil.copytree(full, tmp_path / "copy")
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def context():
-    """One browser and one cache for every test. Videos start paused, which spares the processor."""
+    """Not for longer, since Playwright keeps an event loop running. Videos start paused, to save CPU."""
     if browsing.CHROMIUM is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("the browser tests need chromium on PATH")
     with browsing.chromium() as browser:
