@@ -28,7 +28,8 @@ from metric_impl.protocol import load_protocol
 from tests.pipeline.suites import SUITE, WORLDATLAS, Bench, disc, scene
 from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.results.building import publishing
-from worldatlas_assets.store.evidence import FORMAT_VERSION, RECORD
+from worldatlas_assets.store import FORMAT_VERSION
+from worldatlas_assets.store.evidence import RECORD
 from worldatlas_assets.store.recipes import KnownWeights
 from worldatlas_assets.store.version import create_store
 from worldatlas_assets.workspace.settings import Workspace

@@ -15,8 +15,9 @@ from metric_impl.errors import CannotRun
 from metric_impl.files import TEMPORARY_NAMES, fingerprint, replacing, sha256, temporary_name, write_json
 from metric_impl.protocol import read_toml
 from worldatlas_assets.results import schema, tables, user_tables
+from worldatlas_assets.store import FORMAT_VERSION
 from worldatlas_assets.store.parts import PartStore
-from worldatlas_assets.store.records import FORMAT_VERSION, StoredRecord
+from worldatlas_assets.store.records import StoredRecord
 from worldatlas_assets.store.recovery import recover
 from worldatlas_assets.store.revisions import Revision, RevisionStore
 from worldatlas_assets.store.version import create_store

@@ -8,9 +8,8 @@ from typing import Any
 import duckdb
 
 from metric_impl.errors import CannotRun
+from worldatlas_assets.store import FORMAT_VERSION
 from worldatlas_assets.store.connection import connect
-
-FORMAT_VERSION = 2
 
 
 @contextmanager

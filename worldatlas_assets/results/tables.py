@@ -12,9 +12,8 @@ from metric_impl.files import fingerprint
 from worldatlas_assets.results import schema
 from worldatlas_assets.results.rankings import tables as rankings
 from worldatlas_assets.results.schema import insert
-from worldatlas_assets.store import rows
+from worldatlas_assets.store import FORMAT_VERSION, rows
 from worldatlas_assets.store.parts import PartStore
-from worldatlas_assets.store.records import FORMAT_VERSION
 from worldatlas_assets.store.revisions import Revision, now
 
 SQL = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8") + rankings.SQL

@@ -12,8 +12,8 @@ import numpy as np
 from metric_impl.errors import Failed, NotApplicable
 from metric_impl.evidence import Evidence, Outcome
 from metric_impl.files import replacing
+from worldatlas_assets.store import FORMAT_VERSION
 
-FORMAT_VERSION = 2
 RECORD = "record.json"
 UNSCORED = {kind.status: kind for kind in (Failed, NotApplicable)}
 # What zipfile, zlib, json and numpy raise on damaged bytes.

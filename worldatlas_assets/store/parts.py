@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from metric_impl.calibration import Calibration
 from metric_impl.files import HashCache, fingerprint, replacing
-from worldatlas_assets.store.records import FORMAT_VERSION, StoredRecord
+from worldatlas_assets.store import FORMAT_VERSION
+from worldatlas_assets.store.records import StoredRecord
 
 if TYPE_CHECKING:
     import pyarrow as pa

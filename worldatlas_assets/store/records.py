@@ -6,8 +6,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field, ValidationError
 
 from metric_impl.files import replacing
-
-FORMAT_VERSION = 2
+from worldatlas_assets.store import FORMAT_VERSION
 
 
 class StoredRecord(BaseModel):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from metric_impl.errors import CannotRun
 from metric_impl.files import write_json
-from worldatlas_assets.store.records import FORMAT_VERSION
+from worldatlas_assets.store import FORMAT_VERSION
 from worldatlas_assets.workspace.layout import DATABASE_FILE
 from worldatlas_assets.workspace.locks import holding
 
