@@ -1,5 +1,6 @@
 """Threads that each take a whole piece of work through many small operators, in their own core's cache."""
 
+import ctypes
 import math
 import threading
 from collections.abc import Callable, Iterable
@@ -8,6 +9,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 Job = TypeVar("Job")
@@ -17,6 +19,7 @@ MAX_WORKERS = 16
 CACHE_LINE_BYTES = 64
 
 _thread = threading.local()
+OPENMP_PARALLEL = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
 
 
 class Workers:
@@ -50,20 +53,42 @@ class Workers:
         return torch.cat(self.map(lambda share: network(*share), shares))
 
 
+def on_torch_threads(work: Callable[[int], None], jobs: int) -> None:
+    """`work` on each number below `jobs`, for work that releases the GIL and calls no operator.
+
+    Between operators PyTorch's threads spin, and would take their cores from any other threads.
+    """
+    remaining, errors = iter(range(jobs)), list[BaseException]()
+
+    def take(_: object) -> None:
+        try:
+            for job in remaining:
+                work(job)
+        except BaseException as error:  # C cannot pass it on.
+            errors.append(error)
+
+    if OPENMP_PARALLEL and jobs > 1:
+        OPENMP_PARALLEL(ctypes.CFUNCTYPE(None, ctypes.c_void_p)(take), None, torch.get_num_threads(), 0)
+    else:
+        take(None)
+    if errors:
+        raise errors[0]
+
+
 def buffer(name: str, *shape: int) -> Tensor:
     """The calling thread's float32 buffer of this name, holding whatever was left in it."""
     buffers: dict[str, Tensor] = vars(_thread)
     size = math.prod(shape)
     if name not in buffers or buffers[name].numel() < size:
-        buffers[name] = _allocate(size)
+        buffers[name] = torch.from_numpy(aligned(size))
     return buffers[name][:size].view(shape)
 
 
-def _allocate(size: int) -> Tensor:
+def aligned(size: int) -> NDArray[np.float32]:
     # NumPy asks for huge pages, which PyTorch does not, but leaves the alignment to us.
     raw = np.empty(size + CACHE_LINE_BYTES, np.float32)
     start = -raw.ctypes.data % CACHE_LINE_BYTES // raw.itemsize
-    return torch.from_numpy(raw[start : start + size])
+    return raw[start : start + size]
 
 
 def _use_one_thread(everyone: threading.Barrier) -> None:

@@ -1,6 +1,6 @@
 """A video network's layers in plain PyTorch. Activations are windows × time × rows × columns × channels."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 import torch
@@ -40,6 +40,10 @@ class Layers:
         weight, bias = self.affine(name)
         return linear(x, weight.flatten(1), bias)
 
+    def by_frame(self, layer: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+        """`layer(x)`, for one in which frames do not interact. The call after the next may overwrite it."""
+        return layer(x)
+
     def convolve(self, name: str, x: Tensor, stride: int = 1, padding: int = 1) -> Tensor:
         """A 1 × 3 × 3 convolution."""
         weight, bias = self.affine(name)
@@ -47,9 +51,6 @@ class Layers:
             x.flatten(0, 1).movedim(-1, 1), weight[:, :, 0].to(x.dtype), bias.to(x.dtype), stride, padding
         )
         return y.movedim(1, -1).contiguous().view(*x.shape[:2], *y.shape[2:], -1)
-
-    def downsample(self, name: str, x: Tensor) -> Tensor:
-        return self.convolve(name, F.pad(x, (0, 0, 0, 1, 0, 1)), stride=2, padding=0)
 
     def spatial(self, norm: str, name: str, x: Tensor) -> Tensor:
         """GroupNorm, SiLU and a 1 × 3 × 3 convolution. The next call may overwrite the result."""

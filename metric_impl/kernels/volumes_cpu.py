@@ -1,7 +1,7 @@
 """`volumes.Layers` for a CPU: Winograd convolutions, one window at a time, in reused buffers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
@@ -17,7 +17,7 @@ from metric_impl.kernels.winograd import Filters, Prepare, Tiling
 # By input width. Larger tiles save products and lose accuracy; larger batches spread the cost of a
 # call and of its filters' transform, and leave the cache.
 TILINGS = {
-    128: Tiling(time=6, rows=6, columns=6, batch=432),
+    128: Tiling(time=6, rows=6, columns=6, batch=288),
     256: Tiling(time=6, rows=6, columns=6, batch=270),
     512: Tiling(time=6, rows=6, columns=6, batch=405),
 }
@@ -28,6 +28,7 @@ WINOGRAD_WEIGHT = re.compile(r".*(conv[12]|_tmp\.conv|conv_out)\.weight")
 
 class CpuLayers(Layers):
     workers: Workers
+    _turn = False
 
     def arrange(self, name: str, weight: Tensor) -> Tensor:
         return winograd.arrange(weight) if WINOGRAD_WEIGHT.fullmatch(name) else super().arrange(name, weight)
@@ -38,12 +39,12 @@ class CpuLayers(Layers):
         with Workers() as self.workers:
             yield
 
-    def downsample(self, name: str, x: Tensor) -> Tensor:
-        # Frame by frame, because padding copies its input.
-        windows, frames, height, width, channels = x.shape
-        out = x.new_empty(windows, frames, height // 2, width // 2, channels)
-        for source, target in zip(x.split(1, dim=1), out.split(1, dim=1), strict=True):
-            target.copy_(super().downsample(name, source))
+    def by_frame(self, layer: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+        # A new tensor of a window's size would cost more in page faults than the layer does.
+        first, self._turn = layer(x[:, :1]), not self._turn
+        out = buffer(f"stream {self._turn}", *x.shape[:2], *first.shape[2:])
+        out[:, :1] = first
+        self.workers.map(lambda t: out[:, t : t + 1].copy_(layer(x[:, t : t + 1])), range(1, x.shape[1]))
         return out
 
     def spatial(self, norm: str, name: str, x: Tensor) -> Tensor:

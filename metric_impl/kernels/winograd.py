@@ -12,11 +12,12 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from metric_impl.kernels import layers
-from metric_impl.kernels.combine import Matrix, combine
+from metric_impl.kernels.lanes import WIDTH
+from metric_impl.kernels.products import Transform, combine, convolve_lines
 from metric_impl.kernels.threads import Workers, buffer
 
 Prepare = Callable[[Tensor, Tensor], object]
@@ -34,7 +35,7 @@ TIME_RUN = 98304
 # The most that is held transformed along time.
 PLANES_VALUES = 72 * 10**6
 # Narrower layers have too few products to save.
-MIN_CHANNELS = 100
+MIN_CHANNELS = 64
 
 
 class Tiling(NamedTuple):
@@ -46,17 +47,9 @@ class Tiling(NamedTuple):
     batch: int
 
 
-class Transform(NamedTuple):
-    """outputs @ ((filters @ g) * (inputs @ d)) correlates m + 2 values d with 3 values g."""
-
-    inputs: Matrix
-    filters: Matrix
-    outputs: Matrix
-
-
 class Filters(NamedTuple):
     weight: Tensor
-    """Time × rows × columns × in × out, from `arrange`."""
+    """From `arrange`."""
     bias: Tensor
     tiling: Tiling
     relu: bool = False
@@ -70,8 +63,9 @@ class Strip(NamedTuple):
 
 
 def arrange(weight: Tensor) -> Tensor:
-    """Reorders PyTorch's out × in × time × rows × columns."""
-    return weight.permute(2, 3, 4, 1, 0).contiguous()
+    """Out × in × time × rows × columns → time × rows × blocks × columns × in × a block's outputs."""
+    blocks: Tensor = F.pad(weight.movedim(0, -1), (0, -len(weight) % WIDTH)).unflatten(-1, (-1, WIDTH))
+    return blocks.permute(1, 2, 4, 3, 0, 5).contiguous()
 
 
 class Conv(nn.Module):
@@ -146,9 +140,8 @@ def _add_slab(
     def convolve(job: tuple[int, Sequence[Strip]]) -> None:
         point, part = job
         weight = buffer("time filters", *filters.weight.shape[1:])
-        combine(
-            along_time.filters[point : point + 1], filters.weight.flatten(1, 2), weight.flatten(0, 1)[None]
-        )
+        taps, target = (tensor.view(-1, 1, 3, weight[0].numel()) for tensor in (filters.weight, weight))
+        combine(along_time.filters[point : point + 1], taps, target)
         plane.convolve(planes[point], weight, None, planes[point], part, None)
 
     def backward(job: tuple[Tensor, ...]) -> None:
@@ -180,20 +173,12 @@ def _tile_size(length: int, largest: int) -> int:
     return min(tiles, key=lambda tile: (math.ceil(length / tile) + 1) * (tile + 2))
 
 
-def _multiply(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right` for contiguous matrices. `layers.linear` would copy `right` to transpose it."""
-    if not layers.uses_onednn(left):
-        return left @ right
-    result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.t(), None, "none", [], "")
-    return result
-
-
 class _Plane:
     """The two-dimensional convolution of frames shaped like `x`, strip by strip."""
 
     def __init__(self, x: Tensor, filters: Filters) -> None:
         self.frames, self.height, self.width, self.inputs = x.shape
-        self.outputs = len(filters.bias)
+        self.outputs, self.padded_outputs = len(filters.bias), filters.weight.shape[2] * WIDTH
         self.relu = filters.relu
         self.tile_height = _tile_size(self.height, filters.tiling.rows)
         self.tile_width = _tile_size(self.width, filters.tiling.columns)
@@ -227,28 +212,18 @@ class _Plane:
             # One buffer serves both when the width stays: each line is read before it is replaced.
             shape = len(strips), self.tile_height + 2, self.padded_width
             lines = buffer("lines", *shape, self.inputs)
-            results = lines if self.outputs == self.inputs else buffer("results", *shape, self.outputs)
+            results = (
+                lines
+                if self.padded_outputs == self.inputs
+                else buffer("results", *shape, self.padded_outputs)
+            )
             for line in lines:
                 combine(self.rows.inputs, next(padded_strips)[:, None], line[:, None])
-            for point in range(self.tile_height + 2):
-                row = buffer("row filters", 1, *weight.shape[1:])
-                combine(self.rows.filters[point : point + 1], weight, row)
-                self._convolve_lines(lines[:, point], row[0], results[:, point])
+            convolve_lines(lines, weight, results, self.rows, self.columns)
             for (frame, top), result in zip(strips, results, strict=True):
                 target = out[frame, top : top + self.tile_height, None]
                 outputs = self.rows.outputs[: len(target)]
-                combine(outputs, result[:, None, : self.width], target, bias, self.relu)
-
-    def _convolve_lines(self, lines: Tensor, weight: Tensor, results: Tensor) -> None:
-        """Lines × padded columns × in → lines × columns × out, by the transform along columns."""
-        tiles = lines.unfold(1, self.tile_width + 2, self.tile_width).movedim(-1, 0)
-        points = combine(self.columns.inputs, tiles, buffer("points", *tiles.shape))
-        filters = buffer("filters", len(points), 1, self.inputs, self.outputs)
-        combine(self.columns.filters, weight[:, None], filters)
-        products = [_multiply(*pair) for pair in zip(points, filters[:, 0], strict=True)]
-        combine(
-            self.columns.outputs, products, results[:, :-2].unflatten(1, (-1, self.tile_width)).movedim(2, 0)
-        )
+                combine(outputs, result[:, None, : self.width, : self.outputs], target, bias, self.relu)
 
     def _read(self, x: Tensor, strips: Sequence[Strip], prepare: Prepare) -> Iterator[Tensor]:
         """Each strip with its border, in one buffer. Rows that two strips share are read only once."""

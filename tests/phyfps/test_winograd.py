@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 
 from metric_impl.kernels import winograd
+from metric_impl.kernels.lanes import WIDTH
 from metric_impl.kernels.threads import Workers
 from metric_impl.kernels.winograd import POINTS, Filters, Tiling
 
@@ -34,13 +36,17 @@ def torch_threads(count):
 def buffers_start_as_nan():
     """A value that is read before it is written then shows."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("metric_impl.kernels.threads._allocate", lambda size: torch.full((size,), torch.nan))
+        patch.setattr("metric_impl.kernels.threads.aligned", lambda size: np.full(size, np.nan, np.float32))
         yield
 
 
 def layer(size, outputs, depth, tiling):
     torch.manual_seed(0)
-    x, weight, bias = torch.randn(*size, 5), torch.randn(outputs, 5, depth, 3, 3) / 8, torch.randn(outputs)
+    x, weight, bias = (
+        torch.randn(*size, WIDTH),
+        torch.randn(outputs, WIDTH, depth, 3, 3) / 30,
+        torch.randn(outputs),
+    )
     direct = F.conv3d(prepared(x).movedim(-1, 0), weight, bias, padding="same").movedim(0, -1)
     return x, Filters(winograd.arrange(weight), bias, tiling), direct
 
@@ -52,7 +58,9 @@ def prepared(source, target=None):
 
 @settings(max_examples=40)
 @cases
-@pytest.mark.parametrize(("outputs", "in_place"), [(5, True), (5, False), (3, False)])
+@pytest.mark.parametrize(
+    ("outputs", "in_place"), [(WIDTH, True), (WIDTH, False), (3, False), (WIDTH + 7, False)]
+)
 def test_frames_agree_with_direct_convolution(outputs, in_place, size, tiling, threads):
     x, filters, direct = layer((size[0] % 4 + 1, *size[1:]), outputs, 1, tiling)
     out = x if in_place else torch.empty_like(direct).contiguous()
@@ -63,18 +71,17 @@ def test_frames_agree_with_direct_convolution(outputs, in_place, size, tiling, t
 
 @settings(max_examples=40)
 @cases
-@pytest.mark.parametrize("held", [1, 40_000, winograd.PLANES_VALUES])
+@pytest.mark.parametrize("held", [1, 8_000 * WIDTH, winograd.PLANES_VALUES])
 def test_volumes_agree_with_direct_convolution(held, size, tiling, threads):
-    x, filters, direct = layer(size, 5, 3, tiling)
+    x, filters, direct = layer(size, WIDTH, 3, tiling)
     expected = x + direct
     with torch_threads(threads), Workers() as workers, patch.object(winograd, "PLANES_VALUES", held):
         winograd.add_convolved_volume(x, filters, workers, prepared)
     torch.testing.assert_close(x, expected, atol=3e-4, rtol=0)
 
 
-def test_it_runs_without_onednn_and_without_preparation(monkeypatch):
-    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
-    x, filters, direct = layer((1, 30, 31), 5, 1, Tiling(6, 6, 6, 16))
+def test_it_runs_without_preparation():
+    x, filters, direct = layer((1, 30, 31), WIDTH, 1, Tiling(6, 6, 6, 16))
     with Workers() as workers:
         winograd.convolve_frames(prepared(x), filters, x, workers)
     torch.testing.assert_close(x, direct, atol=1e-4, rtol=0)

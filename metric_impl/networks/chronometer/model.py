@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from metric_impl.kernels.attention import attend
 from metric_impl.kernels.volumes import GROUPS, Layers
 
 Tap = Callable[[str, Tensor], None]
@@ -27,7 +28,7 @@ def forward(layers: Layers, windows: Tensor, tap: Tap) -> Tensor:
 
 
 def _stem(layers: Layers, name: str, x: Tensor) -> Tensor:
-    return layers.convolve(name, x)
+    return layers.by_frame(partial(layers.convolve, name), x)
 
 
 def _block(layers: Layers, name: str, x: Tensor, widens: bool = False) -> Tensor:
@@ -36,18 +37,23 @@ def _block(layers: Layers, name: str, x: Tensor, widens: bool = False) -> Tensor
         branch = layers.spatial(f"{name}.norm{half}", f"{name}.conv{half}", branch)
         branch = layers.mix(f"{name}.conv{half}_tmp", branch)
     if widens:
-        x = layers.mix(f"{name}.conv3_tmp", layers.pointwise(f"{name}.nin_shortcut", x))
+        x = layers.mix(
+            f"{name}.conv3_tmp", layers.by_frame(partial(layers.pointwise, f"{name}.nin_shortcut"), x)
+        )
     return x.add_(branch)
 
 
 def _downsample(layers: Layers, name: str, x: Tensor) -> Tensor:
-    return layers.downsample(f"{name}.conv", x)
+    def halve(frames: Tensor) -> Tensor:
+        return layers.convolve(f"{name}.conv", F.pad(frames, (0, 0, 0, 1, 0, 1)), stride=2, padding=0)
+
+    return layers.by_frame(halve, x)
 
 
 def _spatial_attention(layers: Layers, name: str, x: Tensor) -> Tensor:
     tokens = layers.normalise(f"{name}.norm", x).flatten(2, 3)
     query, key, value = (layers.pointwise(f"{name}.{part}", tokens) for part in "qkv")
-    attended = F.scaled_dot_product_attention(query, key, value)
+    attended = attend(query.mul_(query.shape[-1] ** -0.5), key, value)
     return x.add_(layers.pointwise(f"{name}.proj_out", attended).view(x.shape))
 
 
