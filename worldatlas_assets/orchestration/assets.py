@@ -13,7 +13,7 @@ from metric_impl.registry import Registry
 from worldatlas_assets.catalog import Partition
 from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.orchestration import checks
-from worldatlas_assets.orchestration.metadata import SCORE_COLUMNS, partition_link, table
+from worldatlas_assets.orchestration.metadata import SCORE_COLUMNS, describe_partitions, partition_link, table
 from worldatlas_assets.orchestration.partitions import MODEL_BY_SUITE, from_key
 from worldatlas_assets.orchestration.resources import DEVICE_POOL, Session
 from worldatlas_assets.planning.planner import CellState, Planner
@@ -186,11 +186,12 @@ def calibrated_assets(recipe: Recipe) -> dg.AssetsDefinition:
         with scoring.step(context.log) as pipeline:
             planner, names = pipeline.planner, context.partition_keys
             for asset in sorted(context.selected_asset_keys):
-                receipts = []
+                receipts, about = [], {}
                 for name in names:
                     cells = _cells(planner, partition := from_key(name), asset.path[-1])
                     receipts.append(next(map(pipeline.calibrated, cells), None))
-                    context.add_asset_metadata(_about(planner, partition, receipts[-1]), asset, name)
+                    about[name] = _about(planner, partition, receipts[-1])
+                describe_partitions(context, asset, about)
                 yield dg.MaterializeResult(asset_key=asset, data_version=_version(receipts))
 
     return calibrate_scores

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import dagster as dg
+from dagster._core.execution.context.metadata_logging import AssetMetadataHandle, OutputMetadataAccumulator
 
 from worldatlas_assets.catalog import Partition
 from worldatlas_assets.planning.planner import Planner
@@ -33,3 +34,14 @@ def app_link(app_url: str, page: str = "", **query: str) -> dg.UrlMetadataValue:
 
 def partition_link(planner: Planner, partition: Partition) -> dict[str, Any]:
     return {"in_the_app": app_link(planner.workspace.settings.app_url, "health", **partition._asdict())}
+
+
+def describe_partitions(
+    context: dg.AssetExecutionContext, asset: dg.AssetKey, by_key: Mapping[str, Mapping[str, Any]]
+) -> None:
+    """`context.add_asset_metadata` for all keys at once. For each one, that would list all the others."""
+    step = context.get_step_execution_context()
+    held = dict(step._metadata_accumulator.per_output_metadata)
+    for key, metadata in by_key.items():
+        held[AssetMetadataHandle(asset_key=asset, partition_key=key)] = metadata
+    step._metadata_accumulator = OutputMetadataAccumulator(per_output_metadata=held)
