@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -11,6 +11,9 @@ import jax
 from metric_impl import devices
 
 log = logging.getLogger(__name__)
+
+# Left alone, XLA uses half of each AVX-512 register.
+jit = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
 
 
 @cache

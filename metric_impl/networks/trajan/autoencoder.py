@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from metric_impl.kernels.jax_runtime import jit
 from metric_impl.networks.trajan.layers import Weights, gelu, normalize
 
 EPSILON = 1e-6
@@ -92,7 +93,7 @@ def transformer(w: Weights, x: Array, visible: Array | None = None, context: Arr
     return layer_norm(w["norm_encoder"], x)
 
 
-@jax.jit
+@jit
 def track_tokens(w: Weights, tracks: Array, visible: Array) -> Array:
     """Tracks (S, T, xy) → (S, 256). Invisible frames count for nothing, so T need not reach 150."""
     times = jnp.broadcast_to(jnp.arange(tracks.shape[1]) / FRAMES, visible.shape)
@@ -101,13 +102,13 @@ def track_tokens(w: Weights, tracks: Array, visible: Array) -> Array:
     return (x * visible[..., None]).sum(1) / jnp.maximum(visible.sum(1, keepdims=True), 1)
 
 
-@jax.jit
+@jit
 def latents(w: Weights, tokens: Array) -> Array:
     x = transformer(w["tracks_to_latents"], w["initializer"]["state_init"], context=tokens)
     return dense(w["compressor"], x)
 
 
-@jax.jit
+@jit
 def memories(w: Weights, latents: Array) -> Memories:
     """All that the decoder can compute before it sees a query's position."""
     quantized = jnp.round(latents.clip(-1, 1) * LEVELS) / LEVELS + DITHER / LEVELS - 0.5 / LEVELS
@@ -145,7 +146,7 @@ def last_readout_layer(w: Weights, x: Array) -> Array:
     return feed_forward(w, x[:, 0] + merge_heads(attention, values))
 
 
-@jax.jit
+@jit
 def read_out(w: Weights, shared: Memories, queries_txy: Array) -> Array:
     """(queries, 150, 4): x and y in unit coordinates, and two logits."""
     stack = w["track_readout_attn"]

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from metric_impl.kernels.jax_runtime import jit
 from metric_impl.networks.trajan.layers import Weights, gelu, normalize
 
 EPSILON = 1e-5
@@ -56,7 +57,7 @@ def unit_length(x: Array) -> Array:
     return x / jnp.sqrt(jnp.maximum((x * x).sum(-1, keepdims=True), 1e-12))
 
 
-@jax.jit
+@jit
 def feature_pyramid(w: Weights, frames: Array) -> Pyramid:
     """Takes uint8 frames (T, 256, 256, RGB)."""
     _, _, fine, _, deep = resnet(w["resnet"], frames)

@@ -10,8 +10,10 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from metric_impl.kernels.jax_runtime import jit
 from metric_impl.networks.trajan.features import EPSILON, Pyramid, conv, numbered
 from metric_impl.networks.trajan.layers import Weights, gelu, normalize
 
@@ -77,12 +79,15 @@ def cost_volume(grid: Array, features: Array) -> Array:
 def match(w: Weights, cost: Array) -> tuple[Array, Array]:
     """One frame's costs → heat maps of the same shape, and logits (queries, 2)."""
     side = cost.shape[-1]
-    hidden = jax.nn.relu(conv(w["cost_volume_regression_1"], cost[..., None]))
+    shifts = [np.s_[:, y : y + side, x : x + side] for y in range(3) for x in range(3)]
+    border = ((0, 0), (1, 1), (1, 1), (0, 0))
 
-    # A convolution to one channel, as one product for its nine taps and a sum of their shifts.
-    head = w["cost_volume_regression_2"]
-    taps = jnp.pad(hidden @ head["w"].reshape(9, -1).T, ((0, 0), (1, 1), (1, 1), (0, 0)))
-    heat = head["b"] + sum(taps[:, y : y + side, x : x + side, 3 * y + x] for y in range(3) for x in range(3))
+    # XLA's convolutions from one channel and to one channel are slower than sums of nine shifts.
+    stem, head = w["cost_volume_regression_1"], w["cost_volume_regression_2"]
+    cost, filters = jnp.pad(cost[..., None], border), stem["w"].reshape(9, -1)
+    hidden = jax.nn.relu(stem["b"] + sum(cost[shift] * filters[tap] for tap, shift in enumerate(shifts)))
+    taps = jnp.pad(hidden @ head["w"].reshape(9, -1).T, border)
+    heat = head["b"] + sum(taps[shift][..., tap] for tap, shift in enumerate(shifts))
 
     pooled = jax.nn.relu(conv(w["cost_volume_occlusion_1"], hidden, stride=2)).mean((1, 2))
     logits = linear(w["occlusion_out"], jax.nn.relu(linear(w["cost_volume_occlusion_2"], pooled)))
@@ -100,7 +105,7 @@ def soft_peak(heat: Array) -> Array:
     return jnp.stack([(weights * (cells + 0.5)).sum(-1) for cells in (columns, rows)], -1) * (SIDE / side)
 
 
-@partial(jax.jit, static_argnames="frames_at_once")
+@partial(jit, static_argnames="frames_at_once")
 def initial_state(w: Weights, pyramid: Pyramid, queries_tyx: Array, frames_at_once: int) -> Array:
     frames, xy = queries_tyx[:, 0], queries_tyx[:, :0:-1].astype(jnp.float32)
     features = query_features(pyramid, frames, xy)
@@ -123,7 +128,7 @@ def local_correlation(pyramid: Pyramid, frame: Array, state: Array) -> Array:
     return jnp.concatenate(levels, -1)
 
 
-@partial(jax.jit, static_argnames="frames_at_once")
+@partial(jit, static_argnames="frames_at_once")
 def mixer_input(w: Weights, pyramid: Pyramid, state: Array, frames_at_once: int) -> Array:
     correlation = jax.lax.map(
         lambda frame: local_correlation(pyramid, frame, state[frame]),
@@ -139,19 +144,19 @@ def along_time(w: Weights, x: Array) -> Array:
     return jnp.add(x[:-2] * w["w"][0] + x[1:-1] * w["w"][1] + x[2:] * w["w"][2], w["b"])
 
 
-@jax.jit
+@jit
 def norm_for_time(w: Weights, x: Array, real: Array) -> Array:
     """Both convolutions must read zeros beyond the clip, at its ends as in frames that pad it."""
     normed = jnp.where(real[:, None, None], normalize(w["layer_norm"], x, EPSILON), 0)
     return jnp.pad(normed, ((2, 2), (0, 0), (0, 0)))
 
 
-@jax.jit
+@jit
 def filter_time(w: Weights, normed: Array, real: Array) -> Array:
     return gelu(along_time(w["mlp1_up"], normed[:, :, None])) * jnp.pad(real, 1)[:, None, None, None]
 
 
-@partial(jax.jit, static_argnames="half")
+@partial(jit, static_argnames="half")
 def mix(w: Weights, x: Array, filtered: Array, half: bool) -> Array:
     x = sum(jnp.unstack(along_time(w["mlp1_up_1"], filtered), axis=2), x)
     rows = normalize(w["layer_norm_1"], x, EPSILON).reshape(-1, x.shape[-1])
@@ -164,7 +169,7 @@ def mixer_block(w: Weights, x: Array, real: Array, half: bool = False) -> Array:
     return mixed
 
 
-@jax.jit
+@jit
 def updated_state(norm: Weights, head: Weights, x: Array, state: Array) -> Array:
     return state + linear(head, normalize(norm, x, EPSILON))
 
