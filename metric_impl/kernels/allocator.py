@@ -7,7 +7,7 @@ SAM 2.1's time on a CPU. The setting belongs to the process; other C libraries a
 import ctypes
 import platform
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
 MB = 2**20
 
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -17,6 +17,8 @@ def reuse_freed_memory() -> None:
     # Before 2.35, glibc refuses more than 32 MB.
     if _glibc and (_glibc.mallopt(M_MMAP_THRESHOLD, 80 * MB) or _glibc.mallopt(M_MMAP_THRESHOLD, 32 * MB)):
         _glibc.mallopt(M_TRIM_THRESHOLD, 512 * MB)
+        # Other threads' heaps, of 64 MB each, are given back when empty, unless they are needed as padding.
+        _glibc.mallopt(M_TOP_PAD, 64 * MB)
 
 
 def release_freed_memory() -> None:

@@ -16,6 +16,8 @@ from metric_impl.kernels.lanes import WIDTH, product_block
 from metric_impl.kernels.threads import buffer
 
 Floats = NDArray[np.float32]
+Strips = NDArray[np.int64]
+"""For each row of tiles, its frame and its top row."""
 
 _TALL_6, _TALL_2, _TALL_1 = (product_block(rows, tall=True) for rows in (6, 2, 1))
 _WIDE_6, _WIDE_2, _WIDE_1 = (product_block(rows, tall=False) for rows in (6, 2, 1))
@@ -55,26 +57,82 @@ def _transform(left: Floats, right: Floats, out: Floats, bias: Floats | None, fl
             _WIDE_1(left, right, out, bias, floor, rows - 1, column)
 
 
-def combine(
-    matrix: Floats, sources: Tensor, targets: Tensor, bias: Tensor | None = None, relu: bool = False
-) -> None:
+def combine(matrix: Floats, sources: Tensor, targets: Tensor, bias: Tensor | None = None) -> None:
     """targets[i] = Σ matrix[i, k] · sources[k] + bias, for (…, …, channels) that do not overlap."""
     terms, *shape, channels = sources.shape
-    added = np.zeros(channels, np.float32) if bias is None else bias.numpy()
-    assert (*targets.shape, matrix.shape[1], len(added)) == (len(matrix), *shape, channels, terms, channels)
-    assert all(each.dtype == torch.float32 and each.stride(-1) == 1 for each in (sources, targets))
-    floor = 0.0 if relu else -np.inf
-    if channels < WIDTH:
-        np.maximum(np.tensordot(matrix, sources.numpy(), 1) + added, floor, out=targets.numpy())
-    else:
-        _combine(matrix, sources.numpy(), targets.numpy(), added, floor)
+    added = _added(bias, sources)
+    assert (*targets.shape, matrix.shape[1], channels >= WIDTH) == (
+        len(matrix),
+        *shape,
+        channels,
+        terms,
+        True,
+    )
+    _combine(matrix, _array(sources), _array(targets), added)
+
+
+def _added(bias: Tensor | None, like: Tensor) -> Floats:
+    assert bias is None or bias.shape == like.shape[-1:]
+    return np.zeros(like.shape[-1], np.float32) if bias is None else _array(bias)
+
+
+def _array(tensor: Tensor) -> Floats:
+    assert (tensor.dtype, tensor.stride(-1)) == (torch.float32, 1)
+    return tensor.numpy()
 
 
 @kernel
-def _combine(matrix: Floats, sources: Floats, targets: Floats, bias: Floats, floor: float) -> None:
+def _combine(matrix: Floats, sources: Floats, targets: Floats, bias: Floats) -> None:
     for a in range(sources.shape[1]):
         for b in range(sources.shape[2]):
-            _transform(matrix, sources[:, a, b], targets[:, a, b], bias, floor)
+            _transform(matrix, sources[:, a, b], targets[:, a, b], bias, None)
+
+
+def read_strips(matrix: Floats, frames: Tensor, strips: Strips, lines: Tensor) -> None:
+    """lines[i] = matrix @ strip i with its border, which is zero outside the frame."""
+    *_, width, channels = frames.shape
+    assert (*lines.shape[:2], lines.shape[3]) == (len(strips), len(matrix), channels)
+    assert channels >= WIDTH
+    lines[:, :, 0], lines[:, :, width + 1 :] = 0, 0
+    _read_strips(matrix, _array(frames), strips, _array(lines))
+
+
+@kernel
+def _read_strips(matrix: Floats, frames: Floats, strips: Strips, lines: Floats) -> None:
+    for strip in range(len(strips)):
+        frame, above = frames[strips[strip, 0]], strips[strip, 1] - 1
+        rows = frame[max(above, 0) : above + len(matrix)]
+        inside = matrix[:, int(above < 0) :][:, : len(rows)]
+        for column in range(rows.shape[1]):
+            _transform(inside, rows[:, column], lines[strip, :, column + 1], None, None)
+
+
+def write_strips(
+    matrix: Floats, lines: Tensor, strips: Strips, frames: Tensor, bias: Tensor | None, relu: bool
+) -> None:
+    """Strip i = matrix @ lines[i] + bias, as far as it lies inside the frame."""
+    assert lines.shape[:2] == (len(strips), matrix.shape[1])
+    _write_strips(
+        matrix, _array(lines), strips, _array(frames), _added(bias, frames), 0.0 if relu else -np.inf
+    )
+
+
+@kernel
+def _write_strips(
+    matrix: Floats, lines: Floats, strips: Strips, frames: Floats, bias: Floats, floor: float
+) -> None:
+    for strip in range(len(strips)):
+        rows = frames[strips[strip, 0], strips[strip, 1] :][: len(matrix)]
+        for column in range(rows.shape[1]):
+            points = lines[strip, :, column, : len(bias)]
+            if len(bias) >= WIDTH:
+                _transform(matrix[: len(rows)], points, rows[:, column], bias, floor)
+                continue
+            for row, channel in np.ndindex(len(rows), len(bias)):
+                total = bias[channel]
+                for point in range(len(points)):
+                    total += matrix[row, point] * points[point, channel]
+                rows[row, column, channel] = np.maximum(total, floor)
 
 
 def convolve_lines(

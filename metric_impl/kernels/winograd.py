@@ -17,7 +17,7 @@ from torch.nn import functional as F
 
 from metric_impl.kernels import layers
 from metric_impl.kernels.lanes import WIDTH
-from metric_impl.kernels.products import Transform, combine, convolve_lines
+from metric_impl.kernels.products import Transform, combine, convolve_lines, read_strips, write_strips
 from metric_impl.kernels.threads import Workers, buffer
 
 Prepare = Callable[[Tensor, Tensor], object]
@@ -76,7 +76,7 @@ class Conv(nn.Module):
         self.filters = Filters(arrange(weight[:, :, None]), bias, tiling, relu)
 
     def forward(self, x: Tensor) -> Tensor:
-        frames = x.permute(0, 2, 3, 1)
+        frames = x.permute(0, 2, 3, 1).contiguous()
         plane, out = _Plane(frames, self.filters), x.new_empty(*frames.shape[:3], len(self.filters.bias))
         [strips] = plane.split(1, whole_frames=True)
         plane.convolve(frames, self.filters.weight[0], self.filters.bias, out, strips, None)
@@ -178,7 +178,7 @@ class _Plane:
 
     def __init__(self, x: Tensor, filters: Filters) -> None:
         self.frames, self.height, self.width, self.inputs = x.shape
-        self.outputs, self.padded_outputs = len(filters.bias), filters.weight.shape[2] * WIDTH
+        self.padded_outputs = filters.weight.shape[2] * WIDTH
         self.relu = filters.relu
         self.tile_height = _tile_size(self.height, filters.tiling.rows)
         self.tile_width = _tile_size(self.width, filters.tiling.columns)
@@ -208,7 +208,7 @@ class _Plane:
         padded_strips = self._read(x, part, prepare or (lambda source, target: target.copy_(source)))
         batch = math.ceil(len(part) / math.ceil(len(part) / self.strips_at_once))
         for start in range(0, len(part), batch):
-            strips = part[start : start + batch]
+            strips = np.array(part[start : start + batch], np.int64)
             # One buffer serves both when the width stays: each line is read before it is replaced.
             shape = len(strips), self.tile_height + 2, self.padded_width
             lines = buffer("lines", *shape, self.inputs)
@@ -217,13 +217,13 @@ class _Plane:
                 if self.padded_outputs == self.inputs
                 else buffer("results", *shape, self.padded_outputs)
             )
-            for line in lines:
-                combine(self.rows.inputs, next(padded_strips)[:, None], line[:, None])
+            if prepare is None and x.data_ptr() != out.data_ptr():
+                read_strips(self.rows.inputs, x, strips, lines)
+            else:
+                for line in lines:
+                    combine(self.rows.inputs, next(padded_strips)[:, None], line[:, None])
             convolve_lines(lines, weight, results, self.rows, self.columns)
-            for (frame, top), result in zip(strips, results, strict=True):
-                target = out[frame, top : top + self.tile_height, None]
-                outputs = self.rows.outputs[: len(target)]
-                combine(outputs, result[:, None, : self.width, : self.outputs], target, bias, self.relu)
+            write_strips(self.rows.outputs, results, strips, out, bias, self.relu)
 
     def _read(self, x: Tensor, strips: Sequence[Strip], prepare: Prepare) -> Iterator[Tensor]:
         """Each strip with its border, in one buffer. Rows that two strips share are read only once."""

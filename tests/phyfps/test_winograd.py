@@ -80,11 +80,16 @@ def test_volumes_agree_with_direct_convolution(held, size, tiling, threads):
     torch.testing.assert_close(x, expected, atol=3e-4, rtol=0)
 
 
-def test_it_runs_without_preparation():
-    x, filters, direct = layer((1, 30, 31), WIDTH, 1, Tiling(6, 6, 6, 16))
-    with Workers() as workers:
-        winograd.convolve_frames(prepared(x), filters, x, workers)
-    torch.testing.assert_close(x, direct, atol=1e-4, rtol=0)
+@settings(max_examples=20)
+@cases
+@pytest.mark.parametrize("in_place", [True, False])
+def test_it_runs_without_preparation_and_with_relu(in_place, size, tiling, threads):
+    x, filters, direct = layer((size[0] % 4 + 1, *size[1:]), WIDTH, 1, tiling)
+    source = prepared(x)
+    out = source if in_place else x
+    with torch_threads(threads), Workers() as workers:
+        winograd.convolve_frames(source, filters._replace(relu=True), out, workers)
+    torch.testing.assert_close(out, direct.relu(), atol=1e-4, rtol=0)
 
 
 def test_workers_are_single_threaded_and_leave_other_threads_as_they_were():
