@@ -15,8 +15,9 @@ def tune_process() -> None:
     """Makes this process quicker and quieter at scoring. Call it before OpenCV or JAX is imported."""
     devices.process_is_ours = True
     reuse_freed_memory()
-    # A large catalog is a million lasting objects, which the default would scan again and again.
-    gc.set_threshold(20_000, 50, 100)
+    # A large catalog is a million lasting objects, which the default would scan again and again. Each
+    # publication and each look of the sensor drops one, which only a full collection frees.
+    gc.set_threshold(20_000, 20, 1)
     defaults = {
         # FFmpeg and OpenCV would print what we report as a row.
         "OPENCV_FFMPEG_LOGLEVEL": "-8",
