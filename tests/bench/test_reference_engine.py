@@ -17,7 +17,7 @@ from metric_impl.verify.reference import source
 from metric_impl.verify.reference.sam2_names import DUPLICATE, STACKED, meta_name, meta_state
 from metric_impl.verify.selftest.check import RECORDED, largest_error
 from metric_impl.weights.checkpoints import locate
-from metric_impl.weights.containers import write_generated
+from metric_impl.weights.containers import used_shapes, write_generated
 from tests.bench.references import FOLDER, needs_references
 
 OFFICIAL = load_protocol()
@@ -99,6 +99,12 @@ def test_sam_point_embeddings_are_unstacked():
     state = meta_state({STACKED: torch.arange(8).view(4, 2), DUPLICATE: torch.zeros(1)})
     assert len(state) == 4
     assert state["sam_prompt_encoder.point_embeddings.2.weight"].tolist() == [[4, 5]]
+
+
+@pytest.mark.parametrize("checkpoint", ["sam2_tiny", "sam2_base_plus"])
+def test_the_reference_gets_every_value_that_our_sam_reads(checkpoint):
+    ours = {name: torch.empty(shape, device="meta") for name, shape in used_shapes(checkpoint).items()}
+    assert sum(map(torch.numel, meta_state(ours).values())) == sum(map(torch.numel, ours.values()))
 
 
 def generated(stage, folder):

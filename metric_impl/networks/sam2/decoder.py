@@ -14,6 +14,8 @@ from metric_impl.networks.sam2.parts import Norm, Shrink, perceptron, steps
 
 HEADS = 8
 MASKS = 4
+# Points and cells are placed by the same matrix.
+FREQUENCIES = "prompt_encoder.shared_embedding.positional_embedding"
 
 
 class Decoded(NamedTuple):
@@ -31,7 +33,7 @@ class PromptEncoder(nn.Module):
     def __init__(self, weights: Weights) -> None:
         super().__init__()
         prompts, masks = weights / "prompt_encoder", weights / "prompt_encoder.mask_embed"
-        self.frequencies = nn.Buffer(prompts["shared_embedding.positional_embedding"].float())
+        self.frequencies = nn.Buffer(weights[FREQUENCIES].float())
         self.labels = nn.Buffer(prompts["point_embed.weight"].float())
         self.no_point = nn.Buffer(prompts["not_a_point_embed.weight"].float())
         self.no_mask = nn.Buffer(prompts["no_mask_embed.weight"].float())
@@ -106,9 +108,7 @@ class MaskDecoder(nn.Module):
         super().__init__()
         centres = (steps(side) + 0.5) / side
         xy = torch.cartesian_prod(centres, centres).flip(1)
-        self.positions = nn.Buffer(
-            _fourier(xy, weights["shared_image_embedding.positional_embedding"]).float()
-        )
+        self.positions = nn.Buffer(_fourier(xy, weights[FREQUENCIES]).float())
         weights = weights / "mask_decoder"
         outputs = ("obj_score_token", "iou_token", "mask_tokens")
         self.outputs = nn.Buffer(torch.cat([weights[f"{name}.weight"] for name in outputs]).float())
