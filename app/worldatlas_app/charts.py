@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from markupsafe import Markup
 
-from worldatlas_assets.results.presentation.markup import box, html, joined
+from worldatlas_assets.presentation.markup import box, html, joined
 
 # These show on a light page and on a dark one.
 COLOURS = ("#4479e4", "#e07b1a")

@@ -9,11 +9,11 @@ import streamlit as st
 from metric_impl.errors import CannotRun
 from worldatlas_app import results
 from worldatlas_app.page import put
-from worldatlas_assets.results.presentation import about, markup
-from worldatlas_assets.results.presentation.records import Records
-from worldatlas_assets.results.rankings import Board, Grid, Scope, boards
-from worldatlas_assets.results.rankings.choices import NOTHING_TO_RANK
-from worldatlas_assets.results.rankings.grid import named
+from worldatlas_assets.presentation import about, markup
+from worldatlas_assets.presentation.records import Records
+from worldatlas_assets.rankings import Board, Grid, Scope, boards
+from worldatlas_assets.rankings.choices import NOTHING_TO_RANK
+from worldatlas_assets.rankings.grid import named
 
 T = TypeVar("T")
 

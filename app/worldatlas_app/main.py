@@ -10,7 +10,7 @@ from metric_impl.errors import CannotRun
 from worldatlas_app import results
 from worldatlas_app.page import carried, choices, put
 from worldatlas_app.views import case, compare, health, leaderboard, metrics, pairs
-from worldatlas_assets.results.presentation import ICON, SCRIPT, STYLE, about, markup
+from worldatlas_assets.presentation import ICON, SCRIPT, STYLE, about, markup
 
 VIEWS = {
     "Leaderboard": leaderboard.show,

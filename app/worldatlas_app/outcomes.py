@@ -7,12 +7,12 @@ import numpy as np
 from natsort import natsorted
 
 from worldatlas_app import results
-from worldatlas_assets.results.presentation.markup import words
-from worldatlas_assets.results.presentation.records import Records, Row, Take
-from worldatlas_assets.results.rankings import Board, Grid, Scope
-from worldatlas_assets.results.rankings.boards import case_scores, weighted_mean
-from worldatlas_assets.results.rankings.bootstrap import optional
-from worldatlas_assets.results.rankings.figures import listed
+from worldatlas_assets.presentation.markup import words
+from worldatlas_assets.presentation.records import Records, Row, Take
+from worldatlas_assets.rankings import Board, Grid, Scope
+from worldatlas_assets.rankings.boards import case_scores, weighted_mean
+from worldatlas_assets.rankings.bootstrap import optional
+from worldatlas_assets.rankings.figures import listed
 
 SCORE = "model, seed, metric, status, reason, raw, normalized, flags"
 STALE = """SELECT model, 'stale' AS status, why AS message, list(metric ORDER BY metric) AS metrics

@@ -9,10 +9,10 @@ import streamlit as st
 from streamlit import runtime
 
 from worldatlas_app import results
-from worldatlas_assets.results.exchange.spreadsheet import to_csv
-from worldatlas_assets.results.presentation import markup
-from worldatlas_assets.results.presentation.clips import Media
-from worldatlas_assets.results.presentation.previews import Previews
+from worldatlas_assets.exchange.spreadsheet import to_csv
+from worldatlas_assets.presentation import markup
+from worldatlas_assets.presentation.clips import Media
+from worldatlas_assets.presentation.previews import Previews
 
 CARRIED = ("revision", "suite", "style", "category", "metric", "common")
 """The choices that hold from one page to the next."""

@@ -8,7 +8,7 @@ import numpy as np
 from metric_impl.evidence import Evidence
 from metric_impl.inputs.video import Video
 from metric_impl.passes.motion.pictures import MaskSequence
-from worldatlas_assets.results.presentation.previews import Frame, fit, squared
+from worldatlas_assets.presentation.previews import Frame, fit, squared
 
 LONG_SIDE = 480
 STILL_LONG_SIDE = 960

@@ -10,10 +10,10 @@ from duckdb import DuckDBPyConnection
 
 from metric_impl.errors import CannotRun
 from metric_impl.files import signature
-from worldatlas_assets.results.database import read_results
-from worldatlas_assets.results.presentation.boards import Ranking
-from worldatlas_assets.results.presentation.records import Row
-from worldatlas_assets.results.rankings import (
+from worldatlas_assets.presentation.boards import Ranking
+from worldatlas_assets.presentation.records import Row
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.rankings import (
     Board,
     Grid,
     Matchup,
@@ -25,7 +25,7 @@ from worldatlas_assets.results.rankings import (
     revisions,
     standings,
 )
-from worldatlas_assets.results.rankings.gaps import gaps as read_gaps
+from worldatlas_assets.rankings.gaps import gaps as read_gaps
 from worldatlas_assets.workspace.layout import DATABASE_FILE, WORKSPACE_VARIABLE
 
 P = ParamSpec("P")

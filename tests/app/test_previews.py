@@ -5,7 +5,7 @@ import pytest
 from metric_impl.errors import Failed
 from tests.app import clocks
 from tests.app.workspaces import described, frames, write_videos
-from worldatlas_assets.results.presentation.previews import Previews, copy_pictures
+from worldatlas_assets.presentation.previews import Previews, copy_pictures
 
 
 @pytest.fixture

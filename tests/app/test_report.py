@@ -27,7 +27,7 @@ from tests.app.workspaces import (
     SECOND,
 )
 from tests.rankings.databases import SUITE, build, revision
-from worldatlas_assets.results.presentation.markup import without_folders
+from worldatlas_assets.presentation.markup import without_folders
 
 FILES = ("index.html", "leaderboard.md", "leaderboard.tex", "leaderboard.svg")
 AWKWARD = (

@@ -12,7 +12,7 @@ from PIL import Image
 
 from metric_impl.inputs.encode import write_h264
 from tests.conftest import run_cli
-from worldatlas_assets.results.database import read_results
+from worldatlas_assets.publishing.database import read_results
 
 SUITE = "image_dynamic"
 WIDTH, HEIGHT, RADIUS = 192, 128, 20

@@ -9,7 +9,7 @@ from metric_impl.inputs.encode import write_h264
 from tests.conftest import run_cli
 from tests.pipeline.suites import MAGNITUDE_ONLY, SUITE, Bench, scene
 from tests.pipeline.test_history import RECALIBRATED, report
-from worldatlas_assets.results.publish import publish
+from worldatlas_assets.publishing.publish import publish
 
 HISTORY = "FROM score_history ORDER BY ALL"
 MASK_READER = """

@@ -19,8 +19,8 @@ from metric_impl.recipe import Recipe, WeightIdentity
 from tests.pipeline.suites import MAGNITUDE_ONLY, SUITE, Bench
 from worldatlas_assets.execution.pipeline import Pipeline
 from worldatlas_assets.planning.planner import Planner
-from worldatlas_assets.results import schema, tables
-from worldatlas_assets.results.publish import publish
+from worldatlas_assets.publishing import schema, tables
+from worldatlas_assets.publishing.publish import publish
 
 RECALIBRATED = "motion_magnitude.calibration.mean = 5.0"
 FORMAT_1_HISTORY = """SELECT revision, model, suite, sample_id, metric, status, reason, message, raw,

@@ -14,7 +14,7 @@ from metric_impl.files import sha256
 from metric_impl.inputs.encode import write_h264
 from tests.pipeline.suites import REDUCED, SUITE, Bench, scene
 from tests.rankings.test_sql import EXAMPLES
-from worldatlas_assets.results.pairs import widest_gaps
+from worldatlas_assets.publishing.pairs import widest_gaps
 
 CV = "physical_fps_intra_video_cv"
 

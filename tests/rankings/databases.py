@@ -8,9 +8,9 @@ import pyarrow as pa
 from metric_impl.calibration import Calibration
 from metric_impl.metrics.base import Metric
 from metric_impl.registry import load_registry
-from worldatlas_assets.results.building import publishing
-from worldatlas_assets.results.database import read_results
-from worldatlas_assets.results.rankings import Scope, load_grid, standings
+from worldatlas_assets.publishing.building import publishing
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.rankings import Scope, load_grid, standings
 from worldatlas_assets.store import rows
 from worldatlas_assets.store.parts import PartStore
 from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric, RevisionVideos

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from tests.rankings.databases import STALE, SUITE, board, build, grid_of, revision
-from worldatlas_assets.results.database import read_results
-from worldatlas_assets.results.rankings import Scope, boards, head_to_head, notes, standings, tables
-from worldatlas_assets.results.rankings.boards import case_scores
-from worldatlas_assets.results.rankings.gaps import gaps
-from worldatlas_assets.results.rankings.head_to_head import paired_scores
+from worldatlas_assets.publishing import ranking_tables as tables
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.rankings import Scope, boards, head_to_head, notes, standings
+from worldatlas_assets.rankings.boards import case_scores
+from worldatlas_assets.rankings.gaps import gaps
+from worldatlas_assets.rankings.head_to_head import paired_scores
 
 ACCURACY, MAGNITUDE, TRAJAN, SPEED = "motion_accuracy", "motion_magnitude", "trajan", "motion_speed"
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from worldatlas_assets.results.rankings.bootstrap import estimate
+from worldatlas_assets.rankings.bootstrap import estimate
 
 ONE_METRIC = np.ones((1, 1))
 TRIALS = 2000

@@ -5,7 +5,7 @@ from metric_impl.calibration import Calibration
 from metric_impl.protocol import flatten, read_toml
 from metric_impl.registry import load_registry
 from tests.rankings.databases import build, revision
-from worldatlas_assets.results import calibrating
+from worldatlas_assets.rankings import calibrating
 from worldatlas_assets.workspace.settings import Workspace
 
 SPEED, ACCURACY = "motion_speed", "motion_accuracy"

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.rankings.databases import build, revision
-from worldatlas_assets.results.database import read_results
-from worldatlas_assets.results.rankings.revisions import previous, revisions
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.rankings.revisions import previous, revisions
 
 TRAJAN = "trajan"
 

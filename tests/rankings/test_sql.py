@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from tests.rankings.databases import SUITE, build, revision
-from worldatlas_assets.results.database import read_results
-from worldatlas_assets.results.rankings import Scope, load_grid, standings, tables
-from worldatlas_assets.results.rankings.revisions import records
+from worldatlas_assets.publishing import ranking_tables as tables
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.rankings import Scope, load_grid, standings
+from worldatlas_assets.rankings.revisions import records
 from worldatlas_assets.store.connection import quoted
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "sql.md").read_text(encoding="utf-8")

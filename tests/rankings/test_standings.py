@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.rankings.databases import STALE, board, grid_of
-from worldatlas_assets.results.rankings import head_to_head
+from worldatlas_assets.rankings import head_to_head
 
 ACCURACY, MAGNITUDE, TRAJAN = "motion_accuracy", "motion_magnitude", "trajan"
 CV = "physical_fps_intra_video_cv"

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from tests.rankings.databases import SUITE, grid_of, outcome
-from worldatlas_assets.results import schema, tables
-from worldatlas_assets.results.rankings import Scope, load_grid, standings
-from worldatlas_assets.results.rankings.coverage import cell_coverage
+from worldatlas_assets.publishing import schema, tables
+from worldatlas_assets.rankings import Scope, load_grid, standings
+from worldatlas_assets.rankings.coverage import cell_coverage
 
 ACCURACY, MAGNITUDE, CV = "motion_accuracy", "motion_magnitude", "physical_fps_intra_video_cv"
 DIMENSIONS = {ACCURACY: "action_control", MAGNITUDE: "physics", CV: "physics"}

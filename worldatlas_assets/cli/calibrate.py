@@ -21,7 +21,7 @@ from worldatlas_assets.workspace.layout import SETTINGS_FILE
 
 if TYPE_CHECKING:
     from metric_impl.calibration import Calibration
-    from worldatlas_assets.results.calibrating import Fit
+    from worldatlas_assets.rankings.calibrating import Fit
 
 PERCENTILES = (0, 5, 25, 50, 75, 95, 100)
 BINS = 10
@@ -42,10 +42,9 @@ def calibrate(
     """Fit a metric's calibration to the raw values, and show how ranks would move."""
     import numpy as np
 
-    from worldatlas_assets.results import calibrating
-    from worldatlas_assets.results.database import read_results
-    from worldatlas_assets.results.rankings import Scope, load_grid
-    from worldatlas_assets.results.rankings.choices import checked, choose_grids, choose_revision
+    from worldatlas_assets.publishing.database import read_results
+    from worldatlas_assets.rankings import Scope, calibrating, load_grid
+    from worldatlas_assets.rankings.choices import checked, choose_grids, choose_revision
     from worldatlas_assets.workspace.settings import Workspace
 
     if reference and model:

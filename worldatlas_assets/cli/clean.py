@@ -17,7 +17,7 @@ def clean(
     from worldatlas_assets.planning.guard import admit_writer
     from worldatlas_assets.planning.planner import Planner
     from worldatlas_assets.planning.unused import unused_files
-    from worldatlas_assets.results.building import revising
+    from worldatlas_assets.publishing.building import revising
     from worldatlas_assets.workspace.locks import is_held
 
     root = workspace_root(workspace)

@@ -23,7 +23,7 @@ from worldatlas_assets.cli.leaderboard import (
 )
 
 if TYPE_CHECKING:
-    from worldatlas_assets.results.rankings import Matchup
+    from worldatlas_assets.rankings import Matchup
 
 
 def compare(
@@ -38,15 +38,15 @@ def compare(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Compare two models on the cases that both scored."""
-    from worldatlas_assets.results.database import read_results
-    from worldatlas_assets.results.rankings import Scope, head_to_head
-    from worldatlas_assets.results.rankings.choices import (
+    from worldatlas_assets.publishing.database import read_results
+    from worldatlas_assets.rankings import Scope, head_to_head
+    from worldatlas_assets.rankings.choices import (
         checked,
         choose_board,
         choose_grids,
         choose_revision,
     )
-    from worldatlas_assets.results.rankings.notes import heading, lacking, not_official, unlike_formats
+    from worldatlas_assets.rankings.notes import heading, lacking, not_official, unlike_formats
 
     scope = Scope(style=style, motion_category=category)
     with read_results(workspace_root(workspace)) as connection:
@@ -84,8 +84,8 @@ def compare(
 
 
 def _show(rows: list["Matchup"], title: str) -> None:
-    from worldatlas_assets.results.rankings.figures import interval, number, percent
-    from worldatlas_assets.results.rankings.notes import verdict
+    from worldatlas_assets.rankings.figures import interval, number, percent
+    from worldatlas_assets.rankings.notes import verdict
 
     show_table(
         ["metric", "difference", "95 % interval", "win rate", "won/tied/lost", "verdict"],

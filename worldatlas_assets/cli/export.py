@@ -21,10 +21,10 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write upstream's report files, Parquet and CSV."""
-    from worldatlas_assets.results.database import read_results
-    from worldatlas_assets.results.exchange.export import FORMATS, export_revision
-    from worldatlas_assets.results.rankings.choices import choose_revision
-    from worldatlas_assets.results.rankings.notes import not_official
+    from worldatlas_assets.exchange.export import FORMATS, export_revision
+    from worldatlas_assets.publishing.database import read_results
+    from worldatlas_assets.rankings.choices import choose_revision
+    from worldatlas_assets.rankings.notes import not_official
 
     for name in set(formats or []) - set(FORMATS):
         raise unknown("format", name, FORMATS)

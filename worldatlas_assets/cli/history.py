@@ -29,12 +29,12 @@ def history(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Show how means and ranks moved between two revisions, and what changed."""
-    from worldatlas_assets.results.database import read_results
-    from worldatlas_assets.results.rankings.changes import what_changed
-    from worldatlas_assets.results.rankings.choices import choose_board, choose_revision, choose_suites
-    from worldatlas_assets.results.rankings.loading import load_metrics
-    from worldatlas_assets.results.rankings.notes import not_official
-    from worldatlas_assets.results.rankings.revisions import (
+    from worldatlas_assets.publishing.database import read_results
+    from worldatlas_assets.rankings.changes import what_changed
+    from worldatlas_assets.rankings.choices import choose_board, choose_revision, choose_suites
+    from worldatlas_assets.rankings.loading import load_metrics
+    from worldatlas_assets.rankings.notes import not_official
+    from worldatlas_assets.rankings.revisions import (
         parameter_changes,
         previous,
         rank_changes,
@@ -81,7 +81,7 @@ def history(
 
 
 def show_moves(rows: list[dict[str, Any]], title: str) -> None:
-    from worldatlas_assets.results.rankings.figures import number
+    from worldatlas_assets.rankings.figures import number
 
     show_table(
         ["metric", "model", "rank before", "rank after", "mean before", "mean after", "change"],

@@ -29,8 +29,8 @@ def import_reports(
 ) -> None:
     """Read upstream's reports as a protocol of their own. -w may name a new folder."""
     from metric_impl.protocol import SHIPPED
-    from worldatlas_assets.results.building import publishing
-    from worldatlas_assets.results.exchange.upstream_in import import_revision
+    from worldatlas_assets.exchange.upstream_in import import_revision
+    from worldatlas_assets.publishing.building import publishing
     from worldatlas_assets.workspace.settings import Workspace
 
     if not name.strip() or name in SHIPPED:
@@ -49,7 +49,7 @@ def import_reports(
 
 
 def _reports(paths: list[Path], model: str | None) -> dict[str, Path]:
-    from worldatlas_assets.results.exchange.upstream_out import PER_SAMPLE
+    from worldatlas_assets.exchange.upstream_out import PER_SAMPLE
 
     reports: dict[str, Path] = {}
     for path in paths:

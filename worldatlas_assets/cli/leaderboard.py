@@ -19,7 +19,7 @@ from worldatlas_assets.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from worldatlas_assets.results.rankings import Grid, Scope, Standing
+    from worldatlas_assets.rankings import Grid, Scope, Standing
 
 GUTTER = 3
 FIXED_COLUMNS = 3
@@ -47,7 +47,7 @@ def leaderboard(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Rank the models, with 95 % intervals and coverage."""
-    from worldatlas_assets.results.rankings import Scope
+    from worldatlas_assets.rankings import Scope
 
     scope = Scope(common, style, category)
     print_leaderboard(
@@ -64,10 +64,10 @@ def print_leaderboard(
     scope: "Scope | None" = None,
     protocol: str | None = None,
 ) -> None:
-    from worldatlas_assets.results.database import read_results
-    from worldatlas_assets.results.rankings import OVERALL, Scope, standings
-    from worldatlas_assets.results.rankings.choices import choose_board, choose_grids, choose_revision
-    from worldatlas_assets.results.rankings.notes import caveats, not_official
+    from worldatlas_assets.publishing.database import read_results
+    from worldatlas_assets.rankings import OVERALL, Scope, standings
+    from worldatlas_assets.rankings.choices import choose_board, choose_grids, choose_revision
+    from worldatlas_assets.rankings.notes import caveats, not_official
 
     scope = scope or Scope()
     with read_results(root) as connection:
@@ -91,10 +91,10 @@ def print_leaderboard(
 
 
 def _show(grid: "Grid", scope: "Scope", places: list["Standing"], rows: list["Standing"]) -> None:
-    from worldatlas_assets.results.rankings import OVERALL, boards
-    from worldatlas_assets.results.rankings import notes as words
-    from worldatlas_assets.results.rankings.boards import beside_overall
-    from worldatlas_assets.results.rankings.figures import coverage, interval, number
+    from worldatlas_assets.rankings import OVERALL, boards
+    from worldatlas_assets.rankings import notes as words
+    from worldatlas_assets.rankings.boards import beside_overall
+    from worldatlas_assets.rankings.figures import coverage, interval, number
 
     every = boards(grid, scope)
     board = next(board for board in every if board.name == places[0].metric)

@@ -22,7 +22,7 @@ def pairs(
     """Show the verified same-case pairs with the widest gaps."""
     from metric_impl.errors import unknown
     from metric_impl.registry import load_registry
-    from worldatlas_assets.results.database import read_results
+    from worldatlas_assets.publishing.database import read_results
 
     metrics = [load_registry().aliases.get(name, name) for name in metric or []]
     with read_results(workspace_root(workspace)) as connection:

@@ -30,12 +30,12 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Write a static site, and the leaderboard as Markdown, LaTeX and SVG."""
-    from worldatlas_assets.results.database import read_results
-    from worldatlas_assets.results.rankings.choices import checked, choose_revision
-    from worldatlas_assets.results.rankings.notes import not_official
-    from worldatlas_assets.results.rankings.revisions import suites
-    from worldatlas_assets.results.report import write_report
-    from worldatlas_assets.results.report.site import Options
+    from worldatlas_assets.presentation.report import write_report
+    from worldatlas_assets.presentation.report.site import Options
+    from worldatlas_assets.publishing.database import read_results
+    from worldatlas_assets.rankings.choices import checked, choose_revision
+    from worldatlas_assets.rankings.notes import not_official
+    from worldatlas_assets.rankings.revisions import suites
 
     root = workspace_root(workspace)
     with read_results(root) as connection:

@@ -22,16 +22,15 @@ def retire(
     as_json: JsonOption = False,
 ) -> None:
     """Take a model, an import or a revision off the published results. No video or evidence is deleted."""
+    from worldatlas_assets.exchange.upstream_in import retire_imported_model
     from worldatlas_assets.planning.guard import retire_folders
-    from worldatlas_assets.results import retiring
+    from worldatlas_assets.publishing import retiring
 
     root = workspace_root(workspace)
     if bool(name) == bool(folder):
         raise SettingsError("Give a NAME or --folder, and not both.")
     if name:
-        message = (
-            retiring.retire_imported_model(root, name, source) if source else retiring.retire(root, name)
-        )
+        message = retire_imported_model(root, name, source) if source else retiring.retire(root, name)
     else:
         retire_folders(root, folder or ())
         message = "Those files now count as missing. `worldatlas run` brings the board up to date."

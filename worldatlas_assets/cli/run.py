@@ -49,7 +49,7 @@ def run(
     from worldatlas_assets.execution.progress import Progress
     from worldatlas_assets.planning.planner import Planner
     from worldatlas_assets.planning.status import cell_row
-    from worldatlas_assets.results.publish import Snapshot
+    from worldatlas_assets.publishing.publish import Snapshot
 
     if workers and scheduler:
         raise SettingsError("Give --workers or --scheduler, not both.")
@@ -84,7 +84,7 @@ def run(
 
 
 def _explain_gaps(root: Path, cells: Sequence[tuple[str, str, str]]) -> None:
-    from worldatlas_assets.results.database import read_results
+    from worldatlas_assets.publishing.database import read_results
 
     gaps = []
     # Somebody's open SQL session must not fail the run.

@@ -28,8 +28,8 @@ def sql(
     """Query the results, read-only."""
     import duckdb
 
-    from worldatlas_assets.results.database import read_results, stream
-    from worldatlas_assets.results.exchange.spreadsheet import write_csv
+    from worldatlas_assets.exchange.spreadsheet import write_csv
+    from worldatlas_assets.publishing.database import read_results, stream
 
     if as_csv and as_json:
         raise SettingsError("Give --csv or --json, not both.")

@@ -7,7 +7,7 @@ from worldatlas_assets.orchestration.launcher import launch
 from worldatlas_assets.orchestration.names import BACKFILL_JOB
 from worldatlas_assets.orchestration.resources import DEVICE_POOL, Session
 from worldatlas_assets.planning import status
-from worldatlas_assets.results.publish import Snapshot
+from worldatlas_assets.publishing.publish import Snapshot
 
 
 class Among(dg.Config):

@@ -16,8 +16,8 @@ from worldatlas_assets.orchestration.metadata import MAX_ROWS, app_link, partiti
 from worldatlas_assets.orchestration.partitions import MODEL_BY_SUITE
 from worldatlas_assets.orchestration.resources import Session
 from worldatlas_assets.planning.planner import Planner
-from worldatlas_assets.results.database import read_results
-from worldatlas_assets.results.rankings.coverage import MIN_COVERAGE, REASONS_OF_THE_CASE, cell_coverage
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.rankings.coverage import MIN_COVERAGE, REASONS_OF_THE_CASE, cell_coverage
 from worldatlas_assets.store.parts import Receipt
 from worldatlas_assets.workspace.settings import Workspace
 

@@ -11,8 +11,8 @@ from worldatlas_assets.orchestration import checks
 from worldatlas_assets.orchestration.assets import Result, key
 from worldatlas_assets.orchestration.metadata import app_link, table
 from worldatlas_assets.orchestration.resources import Session, reporting
-from worldatlas_assets.results.database import read_results
-from worldatlas_assets.results.publish import publish
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.publishing.publish import publish
 from worldatlas_assets.workspace.layout import AUDIT_FILE, DATABASE_FILE
 from worldatlas_assets.workspace.settings import Workspace
 

@@ -16,7 +16,7 @@ from worldatlas_assets.orchestration.instance import UNDER_WAY, end_dead_runs, s
 from worldatlas_assets.orchestration.names import BACKFILL_JOB, PUBLISH_JOB
 from worldatlas_assets.planning.guard import admit_writer
 from worldatlas_assets.planning.planner import Planner
-from worldatlas_assets.results.publish import Snapshot
+from worldatlas_assets.publishing.publish import Snapshot
 
 SETTLE_SECONDS = 60
 # Unless a run ends or the settings change, the files are looked at this seldom, or for a tenth of the time.

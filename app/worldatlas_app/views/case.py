@@ -8,12 +8,12 @@ from worldatlas_app.controls import Controls
 from worldatlas_app.outcomes import Outcomes
 from worldatlas_app.page import Served, link, put
 from worldatlas_app.views.evidence import evidence
-from worldatlas_assets.results.presentation import about, clips, markup
-from worldatlas_assets.results.presentation.charts import shaded
-from worldatlas_assets.results.presentation.records import Row, Take
-from worldatlas_assets.results.rankings import Scope, boards
-from worldatlas_assets.results.rankings.bootstrap import optional
-from worldatlas_assets.results.rankings.figures import interval, number
+from worldatlas_assets.presentation import about, clips, markup
+from worldatlas_assets.presentation.charts import shaded
+from worldatlas_assets.presentation.records import Row, Take
+from worldatlas_assets.rankings import Scope, boards
+from worldatlas_assets.rankings.bootstrap import optional
+from worldatlas_assets.rankings.figures import interval, number
 
 MODELS_AT_ONCE = 6
 SEEDS_AT_ONCE = 12

@@ -7,11 +7,11 @@ from math import isnan
 from worldatlas_app import charts, results
 from worldatlas_app.controls import Controls, shortened
 from worldatlas_app.page import link, put
-from worldatlas_assets.results.presentation import about, markup
-from worldatlas_assets.results.presentation.charts import lead, shaded
-from worldatlas_assets.results.rankings import Board, Grid, Matchup, Scope, boards, notes
-from worldatlas_assets.results.rankings.figures import interval, number, percent
-from worldatlas_assets.results.rankings.head_to_head import paired_scores
+from worldatlas_assets.presentation import about, markup
+from worldatlas_assets.presentation.charts import lead, shaded
+from worldatlas_assets.rankings import Board, Grid, Matchup, Scope, boards, notes
+from worldatlas_assets.rankings.figures import interval, number, percent
+from worldatlas_assets.rankings.head_to_head import paired_scores
 
 WIDEST_GAPS = 8
 

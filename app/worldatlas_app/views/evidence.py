@@ -11,10 +11,10 @@ import numpy as np
 from metric_impl.evidence import Evidence
 from metric_impl.passes.motion.pictures import speeds_from_bytes
 from worldatlas_app import charts, pictures, results
-from worldatlas_assets.results.presentation import clips, markup
-from worldatlas_assets.results.presentation.charts import shaded
-from worldatlas_assets.results.presentation.clips import Media
-from worldatlas_assets.results.presentation.records import Records, Row
+from worldatlas_assets.presentation import clips, markup
+from worldatlas_assets.presentation.charts import shaded
+from worldatlas_assets.presentation.clips import Media
+from worldatlas_assets.presentation.records import Records, Row
 from worldatlas_assets.store.evidence import EvidenceStore
 
 # The stages that have pictures of their own, with the series that those show. Any other series is a line.

@@ -4,11 +4,11 @@ from worldatlas_app import results
 from worldatlas_app.controls import ANY, Controls
 from worldatlas_app.page import download, link, put
 from worldatlas_app.views.rank_changes import show_rank_changes
-from worldatlas_assets.results.presentation import about, clips, markup
-from worldatlas_assets.results.presentation.records import Row
-from worldatlas_assets.results.rankings import Grid, Scope, Standing, notes
-from worldatlas_assets.results.rankings.coverage import RowState
-from worldatlas_assets.results.rankings.figures import coverage, listed
+from worldatlas_assets.presentation import about, clips, markup
+from worldatlas_assets.presentation.records import Row
+from worldatlas_assets.rankings import Grid, Scope, Standing, notes
+from worldatlas_assets.rankings.coverage import RowState
+from worldatlas_assets.rankings.figures import coverage, listed
 
 ROWS_AT_ONCE = 50
 STATES = {

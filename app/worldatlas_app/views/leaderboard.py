@@ -5,8 +5,8 @@ from dataclasses import astuple, fields
 from worldatlas_app import results
 from worldatlas_app.controls import Controls
 from worldatlas_app.page import download, link, put
-from worldatlas_assets.results.presentation import about, boards, markup
-from worldatlas_assets.results.rankings import Scope, Standing
+from worldatlas_assets.presentation import about, boards, markup
+from worldatlas_assets.rankings import Scope, Standing
 
 
 def show() -> None:

@@ -3,7 +3,7 @@
 from worldatlas_app import results
 from worldatlas_app.controls import Controls
 from worldatlas_app.page import put
-from worldatlas_assets.results.presentation import about, markup
+from worldatlas_assets.presentation import about, markup
 
 
 def show() -> None:

@@ -2,8 +2,8 @@
 
 from worldatlas_app.controls import Controls, aliases, shortened
 from worldatlas_app.page import Served, link, put
-from worldatlas_assets.results.presentation import about, markup, pairs
-from worldatlas_assets.results.rankings import boards
+from worldatlas_assets.presentation import about, markup, pairs
+from worldatlas_assets.rankings import boards
 
 
 def show() -> None:

@@ -3,11 +3,11 @@
 from worldatlas_app import results
 from worldatlas_app.controls import Controls
 from worldatlas_app.page import put
-from worldatlas_assets.results.presentation import about, markup
-from worldatlas_assets.results.presentation.records import Row
-from worldatlas_assets.results.rankings import Board
-from worldatlas_assets.results.rankings.figures import number
-from worldatlas_assets.results.rankings.revisions import RevisionSummary, previous
+from worldatlas_assets.presentation import about, markup
+from worldatlas_assets.presentation.records import Row
+from worldatlas_assets.rankings import Board
+from worldatlas_assets.rankings.figures import number
+from worldatlas_assets.rankings.revisions import RevisionSummary, previous
 
 HEADERS = ("Model", "Rank before", "Rank after", "Places", "Mean before", "Mean after", "Change")
 

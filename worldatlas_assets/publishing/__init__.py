@@ -1,0 +1,1 @@
+"""Turns current scores into a revision, and the revisions into `results.duckdb`."""

@@ -1,1 +1,0 @@
-"""Rankings, pairs, publishing and exports."""
