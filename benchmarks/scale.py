@@ -27,11 +27,11 @@ from metric_impl.passes.motion.pictures import MaskSequence
 from metric_impl.protocol import load_protocol
 from tests.pipeline.suites import SUITE, WORLDATLAS, Bench, disc, scene
 from worldatlas_assets.planning.planner import Planner
+from worldatlas_assets.planning.upgrade import create_store
 from worldatlas_assets.publishing.building import publishing
 from worldatlas_assets.store import FORMAT_VERSION
 from worldatlas_assets.store.evidence import RECORD
 from worldatlas_assets.store.recipes import KnownWeights
-from worldatlas_assets.store.version import create_store
 from worldatlas_assets.workspace.settings import Workspace
 
 FRAMES = 81

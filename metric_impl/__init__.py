@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from metric_impl.calibration import Calibration as Calibration
+    from metric_impl.errors import Failed as Failed
+    from metric_impl.errors import NotApplicable as NotApplicable
     from metric_impl.evidence import Evidence as Evidence
     from metric_impl.evidence import Facts as Facts
     from metric_impl.host import tune_process as tune_process
+    from metric_impl.inputs.masks import load_prompts as load_prompts
     from metric_impl.metrics.base import Measurement as Measurement
     from metric_impl.metrics.base import Metric as Metric
     from metric_impl.parameters import Parameters as Parameters
@@ -19,8 +22,10 @@ if TYPE_CHECKING:
     from metric_impl.scoring import Score as Score
     from metric_impl.scoring import score_video as score_video
     from metric_impl.scoring import score_videos as score_videos
+    from metric_impl.weights.checkpoints import Checkpoint as Checkpoint
+    from metric_impl.weights.checkpoints import HubSource as HubSource
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _MODULES = {
     "scoring": ["Score", "score_video", "score_videos"],
@@ -28,9 +33,14 @@ _MODULES = {
     "metrics.base": ["Measurement", "Metric"],
     "passes.base": ["Clip", "Input", "Network", "Pass", "Stage"],
     "calibration": ["Calibration"],
+    "errors": ["Failed", "NotApplicable"],
     "evidence": ["Evidence", "Facts"],
+    "inputs.masks": ["load_prompts"],
     "parameters": ["Parameters"],
+    "weights.checkpoints": ["Checkpoint", "HubSource"],
 }
+if not TYPE_CHECKING:
+    __all__ = [name for names in _MODULES.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:

@@ -43,12 +43,12 @@ def resolve_device(name: str = "auto") -> str:
     if check_device(name) == "cpu":
         return "cpu"
     index = int(name.partition(":")[2] or 0)
-    if index < gpu_count() and not gpu_obstacle(index):
+    if index < gpu_count() and not why_no_gpu(index):
         return f"cuda:{index}"
     if name == "auto":
         _warn_of_idle_gpu()
         return "cpu"
-    reason = gpu_obstacle(index) or f"torch sees {gpu_count()} GPUs."
+    reason = why_no_gpu(index) or f"torch sees {gpu_count()} GPUs."
     raise CannotRun(f"The device is {name}, but {reason} Use --device cpu or auto.")
 
 
@@ -64,7 +64,7 @@ def describe_device(name: str = "auto") -> str:
     return f"{device} ({gpu.name}, {gpu.total_memory / 2**30:.0f} GB)"
 
 
-def gpu_obstacle(index: int = 0) -> str | None:
+def why_no_gpu(index: int = 0) -> str | None:
     """Why this machine's NVIDIA GPU cannot be used, with the remedy. None if it can, or if there is none."""
     import torch
 
@@ -92,8 +92,8 @@ def gpu_obstacle(index: int = 0) -> str | None:
 
 @cache
 def _warn_of_idle_gpu() -> None:
-    if obstacle := gpu_obstacle():
-        log.warning("Running on the CPU, which is far slower, because %s", obstacle)
+    if why := why_no_gpu():
+        log.warning("Running on the CPU, which is far slower, because %s", why)
 
 
 def release_gpu_cache(device: str) -> None:

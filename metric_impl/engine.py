@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,10 +18,11 @@ from metric_impl.errors import CannotRun, DeviceLost, Failed, Unscored
 from metric_impl.evidence import Evidence, Facts, Outcome
 from metric_impl.files import as_json
 from metric_impl.inputs.flags import watch
+from metric_impl.inputs.memory import decoded
 from metric_impl.inputs.video import open_video
 from metric_impl.job import Job
 from metric_impl.loading import load_network
-from metric_impl.passes.base import Clip, Input, Pass, Stage
+from metric_impl.passes.base import Clip, Pass, Stage
 
 MAX_BATCH_DIVISOR = 16
 OUT_OF_MEMORY = "out_of_memory"
@@ -30,8 +32,19 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-def run_job(job: Job, device: str = "auto") -> dict[str, Outcome]:
+def run_job(
+    job: Job, device: str = "auto", on_pass: Callable[[Mapping[str, Outcome]], None] = lambda _: None
+) -> dict[str, Outcome]:
     """One outcome per stage. Raises only `CannotRun`, for what would stop every video."""
+    passes, outcomes = job.by_pass(), dict[str, Outcome]()
+    video = decoded(job.video) if len(passes) > 1 else job.video
+    for each in passes:
+        on_pass(measured := _run_pass(replace(each, video=video), device))
+        outcomes |= measured
+    return outcomes
+
+
+def _run_pass(job: Job, device: str) -> dict[str, Outcome]:
     registry, protocol = job.recipe.registry, job.recipe.protocol
     [name] = registry.passes_of(job.stages)
     used: dict[str, Any] = {}
@@ -50,15 +63,14 @@ def run_job(job: Job, device: str = "auto") -> dict[str, Outcome]:
         return dict.fromkeys(job.stages, classify(error))
     video, flags = watch(video)
     # What a stage does not declare is not in its key, so it must not see it.
-    reads = frozenset().union(*map(registry.reads, job.stages))
+    seen = {each.value: getattr(job.case, each) for stage in job.stages for each in registry.reads(stage)}
+    seen["fps"] = video.fps or seen.get("fps")
     clip = Clip(
+        **seen,
+        columns={name: job.case.columns[name] for name in registry.columns(job.stages)},
         video=video,
         wanted=job.stages,
         stored=job.stored,
-        masks=job.masks if Input.MASKS in reads else None,
-        input_image=job.input_image if Input.INPUT_IMAGE in reads else None,
-        sample_id=job.sample_id if Input.SAMPLE_ID in reads else None,
-        fps=video.fps or (job.fps if Input.FPS in reads else None),
         stage_parameters=lambda stage: protocol.of(registry.stages[stage]),
         network=network,
     )
@@ -75,7 +87,7 @@ def run_job(job: Job, device: str = "auto") -> dict[str, Outcome]:
         with suppress(Unscored, MemoryError):
             shared["flags"] = flags()
     for stage, evidence in measured.items():
-        ran_on = str(getattr(used.get(registry.stages[stage].work), "device", "cpu")).partition(":")[0]
+        ran_on = _device_of(used.get(registry.stages[stage].work))
         evidence.facts.update(shared, device=ran_on, seconds=time.perf_counter() - started)
     return outcomes
 
@@ -87,7 +99,7 @@ def halving_batches(attempt: Callable[[], T], starved: Callable[[T], Collection[
         divisor *= 2
         gc.collect()
         for network in networks:
-            release_gpu_cache(network.device)
+            release_gpu_cache(_device_of(network))
             network.batch_divisor = divisor
         slowed += networks
         result = attempt()
@@ -112,6 +124,10 @@ def classify(error: Exception) -> Unscored:
         return Failed("io_error", f"{error}. The next run tries again.", transient=True)
     log.error("Unexpected error while scoring a video", exc_info=error)
     return Failed("internal_error", f"{type(error).__name__}: {error}. Please report this.", transient=True)
+
+
+def _device_of(network: object) -> str:
+    return str(getattr(network, "device", "cpu")).partition(":")[0]
 
 
 def _versions() -> dict[str, str]:

@@ -1,28 +1,27 @@
-"""One pass over one video, described so that it can be sent to another machine."""
+"""Some stages of one video, described so that they can be sent to another machine."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from metric_impl.evidence import Evidence
-from metric_impl.inputs.mask_source import MaskSource
+from metric_impl.passes.base import CaseInputs
 from metric_impl.recipe import Recipe
 
 if TYPE_CHECKING:
     from metric_impl.inputs.video import Video
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
     video: "Path | Video"
     stages: tuple[str, ...]
-    """All of one pass."""
     recipe: Recipe
-    sample_id: str
-    masks: MaskSource | None = None
-    input_image: Path | None = None
-    fps: float | None = None
-    """The rate that the case declares."""
+    case: CaseInputs
     stored: Mapping[str, Evidence[Any]] = field(default_factory=dict)
     """The evidence of the other stages that these need."""
+
+    def by_pass(self) -> list["Job"]:
+        passes = self.recipe.registry.passes_of(self.stages)
+        return [replace(self, stages=tuple(stages)) for stages in passes.values()]

@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from metric_impl.errors import NotApplicable
 from metric_impl.files import fingerprint
-from metric_impl.protocol import Protocol, flatten, load_protocol
+from metric_impl.protocol import SHIPPED, Protocol, flatten, load_protocol
 from metric_impl.registry import Registry
 from metric_impl.weights.checkpoints import locate
 
@@ -36,6 +36,8 @@ class Recipe:
     protocol: Protocol
     weights: Mapping[str, WeightIdentity]
     """By checkpoint; unknown ones are left out."""
+    code_names: Mapping[str, str] = field(default_factory=dict)
+    """By the hash of a plug-in's code: the hash that its stored evidence knows it by, if that is another."""
 
     @classmethod
     def with_local_weights(cls, protocol: Protocol, stages: list[str] | None = None) -> "Recipe":
@@ -64,7 +66,7 @@ class Recipe:
         """The stage's parameters, weights and code version, and those of all behind it."""
         tree: dict[str, Any] = {
             each.name: self.protocol.of(each).deciders()
-            | {"version": _version(each.version, self.registry.stage_code[each.name])}
+            | {"version": self._version(each.version, self.registry.stage_code[each.name])}
             for each in self.registry.behind(stage)
         }
         return flatten({**tree, "weights": self.weight_hashes([stage])})
@@ -73,7 +75,7 @@ class Recipe:
         metric = self.registry.metrics[name]
         key = f"{name}.metric_version" if name in self.registry.stages else f"{name}.version"
         return self.stage_deciders(metric.stage) | {
-            key: _version(metric.version, self.registry.metric_code[name])
+            key: self._version(metric.version, self.registry.metric_code[name])
         }
 
     def deciders(self, metric: str) -> dict[str, Any]:
@@ -115,12 +117,16 @@ class Recipe:
 
     @cached_property
     def _departure(self) -> str | None:
-        if self.protocol.name != "official":
-            return f"These scores come from the {self.protocol.name} protocol."
-        ours, official = self.protocol.parameters(self.protocol.headline), load_protocol().parameters()
-        changed = [key for key in ours if ours[key] != official.get(key)]
-        return f"The official protocol is modified: {', '.join(changed)}." if changed else None
+        name, changed = self.protocol.name, []
+        if name in SHIPPED:
+            ours, stock = self.protocol.parameters(self.protocol.headline), load_protocol(name).parameters()
+            changed = [key for key in ours if ours[key] != stock.get(key)]
+        if name == "official":
+            return f"The official protocol is modified: {', '.join(changed)}." if changed else None
+        return (
+            f"These scores come from the {name} protocol."
+            + f" It is modified: {', '.join(changed)}." * bool(changed)
+        )
 
-
-def _version(number: int, code: str | None) -> int | str:
-    return f"{number}, code {code[:16]}" if code else number
+    def _version(self, number: int, code: str | None) -> int | str:
+        return f"{number}, code {self.code_names.get(code, code)[:16]}" if code else number

@@ -9,7 +9,7 @@ from metric_impl.errors import SettingsError, unknown
 from metric_impl.metrics.base import Metric
 from metric_impl.passes.base import Input, Pass, Stage
 from metric_impl.plugins import Declarations, PluginFile, find
-from metric_impl.weights.checkpoints import CHECKPOINTS
+from metric_impl.weights.checkpoints import BUILT_IN, CHECKPOINTS
 
 Declared = TypeVar("Declared", Pass, Stage[Any], Metric)
 # Names become folders, asset keys and the tables of a protocol.
@@ -25,6 +25,7 @@ class Registry:
         self.metric_code: dict[str, str | None] = {}
         self.named: list[str] = []
         """The metrics of the plug-ins that the user named."""
+        self._checkpoints = dict(BUILT_IN)
         for declarations in modules:
             try:
                 self._add(declarations)
@@ -65,6 +66,9 @@ class Registry:
     def reads(self, stage: str) -> frozenset[Input]:
         return frozenset(Input(each) for earlier in self.behind(stage) for each in earlier.reads)
 
+    def columns(self, stages: Iterable[str]) -> list[str]:
+        return sorted({name for stage in stages for each in self.behind(stage) for name in each.columns})
+
     def work(self, stages: Iterable[str]) -> set[str]:
         return {self.stages[stage].work for stage in stages}
 
@@ -77,12 +81,17 @@ class Registry:
             raise SettingsError("it lists nothing in METRICS or PASSES.")
         for each in passes:
             _enter(self.passes, each)
-            CHECKPOINTS.update(each.checkpoints)
+            for name, checkpoint in each.checkpoints.items():
+                if self._checkpoints.setdefault(name, checkpoint) != checkpoint:
+                    raise SettingsError(f"there is a checkpoint named {name} already. Choose another name.")
+                CHECKPOINTS[name] = checkpoint
             for index, stage in enumerate(each.stages):
                 if not {*stage.needs, stage.work} <= {other.name for other in each.stages[: index + 1]}:
                     raise SettingsError(f"{stage.name} may use only earlier stages of its own pass.")
                 for name in set(stage.reads) - set(Input):
                     raise unknown("input", name, map(str, Input))
+                if isinstance(stage.columns, str):
+                    raise SettingsError(f'columns must be a tuple, such as ("{stage.columns}",).')
                 _enter(self.stages, stage)
                 self.stage_code[stage.name] = declarations.code
         for metric in metrics:

@@ -17,12 +17,12 @@ from metric_impl.inputs.mask_source import MaskSource
 from metric_impl.inputs.memory import decoded, mask_of, video_of
 from metric_impl.job import Job
 from metric_impl.measuring import raw_score
-from metric_impl.passes.base import Input
+from metric_impl.passes.base import CaseInputs, Input
 from metric_impl.protocol import load_protocol
 from metric_impl.recipe import Recipe, weights_unavailable
 
 PathLike = str | os.PathLike[str]
-PER_VIDEO = ("video", "masks", "sample_id", "fps", "input_image")
+PER_VIDEO = ("video", "masks", "sample_id", "fps", "input_image", "columns")
 NO_MASKS = Failed("missing_masks", "It needs a mask of the moving object: pass --mask PNG.")
 NO_INPUT_IMAGE = Failed("missing_input", "It needs the image that the video started from: pass input_image.")
 
@@ -59,15 +59,17 @@ def score_video(
     sample_id: str | int | None = None,
     fps: float | None = None,
     input_image: PathLike | None = None,
+    columns: Mapping[str, Any] | None = None,
     device: str = "auto",
 ) -> dict[str, Score]:
     """Scores a file, a folder of frames or RGB frames in memory, by metric name.
 
     `masks` are images or arrays of one instance each, drawn on the first frame. `sample_id` seeds TRAJAN and
-    defaults to the file's stem. `fps` counts only where the container gives none.
+    defaults to the file's stem. `fps` counts only where the container gives none. `columns` stands for
+    the case's row of a manifest.
     """
     scorer = Scorer(metrics, protocol, overrides, plugins, device)
-    return scorer.score(scorer.job(video, masks, sample_id, fps, input_image))
+    return scorer.score(scorer.job(video, masks, sample_id, fps, input_image, columns))
 
 
 def score_videos(
@@ -82,7 +84,7 @@ def score_videos(
 ) -> Iterator[dict[str, Score]]:
     """`score_video` for each video in turn, decoding the next one while the networks work.
 
-    An item is a video, or a dictionary of `video` and any of `masks`, `sample_id`, `fps` and `input_image`.
+    An item is a video, or a dictionary of `video` and any other of `PER_VIDEO`.
     """
     scorer = Scorer(metrics, protocol, overrides, plugins, device)
 
@@ -121,8 +123,10 @@ class Scorer:
         sample_id: str | int | None = None,
         fps: float | None = None,
         input_image: PathLike | None = None,
+        columns: Mapping[str, Any] | None = None,
     ) -> Job:
-        """Checks the arguments. The job's stages are those that can run, of whichever pass."""
+        """Checks the arguments. The job's stages are those that can run, and that a metric needs."""
+        _require("columns", columns, Mapping | None, "a dictionary")
         _require("sample_id", sample_id, str | Integral | None, "text or a whole number")
         _require("fps", fps, Real | None, "a number")
         if fps is not None and not 0 < (fps := float(fps)) < math.inf:
@@ -134,24 +138,24 @@ class Scorer:
             _existing("masks", mask) if isinstance(mask, str | os.PathLike) else mask_of(mask)
             for mask in _several("masks", () if masks is None else masks)
         )
-        image = None if input_image is None else _existing("input_image", input_image)
-        name = "clip" if sample_id is None else str(sample_id)
-        job = Job(source, (), self.recipe, name, MaskSource(instances) if instances else None, image, fps)
-        return replace(job, stages=tuple(stage for stage in self.stages if not self._obstacle(job, stage)))
+        case = CaseInputs(
+            sample_id="clip" if sample_id is None else str(sample_id),
+            masks=MaskSource(instances) if instances else None,
+            input_image=None if input_image is None else _existing("input_image", input_image),
+            fps=fps,
+            columns=columns or {},
+        )
+        registry = self.recipe.registry
+        possible = (m for m in self.metrics if not self._unscored(case, registry.metrics[m].stage))
+        return Job(source, tuple(registry.stages_of(possible)), self.recipe, case)
 
     def score(
         self, job: Job, on_pass: Callable[[Mapping[str, Outcome]], None] = lambda _: None
     ) -> dict[str, Score]:
-        outcomes: dict[str, Outcome] = {s: o for s in self.stages if (o := self._obstacle(job, s))}
-        registry = self.recipe.registry
-        needed = registry.stages_of(m for m in self.metrics if registry.metrics[m].stage in job.stages)
-        passes = registry.passes_of(needed)
-        video = decoded(job.video) if len(passes) > 1 else job.video
-        for stages in passes.values():
-            measured = run_job(replace(job, video=video, stages=tuple(stages)), self.device)
-            on_pass(measured)
-            outcomes |= measured
-        return {name: self._row(job, name, outcomes[registry.metrics[name].stage]) for name in self.metrics}
+        outcomes: dict[str, Outcome] = {s: o for s in self.stages if (o := self._unscored(job.case, s))}
+        outcomes |= run_job(job, self.device, on_pass)
+        metrics = self.recipe.registry.metrics
+        return {name: self._row(job, name, outcomes[metrics[name].stage]) for name in self.metrics}
 
     def score_all(self, jobs: Iterable[Job]) -> Iterator[dict[str, Score]]:
         remaining = iter(jobs)
@@ -171,21 +175,24 @@ class Scorer:
                 job, waiting = waiting.result(), ahead()
                 yield self.score(job)
 
-    def _obstacle(self, job: Job, stage: str) -> Outcome | None:
+    def _unscored(self, case: CaseInputs, stage: str) -> Outcome | None:
         reads = self.recipe.registry.reads(stage)
-        if Input.MASKS in reads and not job.masks:
+        if Input.MASKS in reads and not case.masks:
             return NO_MASKS
-        if Input.INPUT_IMAGE in reads and not job.input_image:
+        if Input.INPUT_IMAGE in reads and not case.input_image:
             return NO_INPUT_IMAGE
+        for name in self.recipe.registry.columns([stage]):
+            if case.columns.get(name) is None:
+                return Failed("missing_column", f"It needs the case's {name}: pass --column {name}=VALUE.")
         return weights_unavailable(absent) if (absent := self.recipe.absent[stage]) else None
 
     def _row(self, job: Job, metric: str, outcome: Outcome) -> Score:
-        found = raw_score(self.recipe.registry.metrics[metric], outcome, job.fps)
+        found = raw_score(self.recipe.registry.metrics[metric], outcome, job.case.fps)
         calibration = self.recipe.protocol.metrics[metric].calibration
         return Score(
             model=None,
             suite=None,
-            sample_id=job.sample_id,
+            sample_id=str(job.case.sample_id),
             metric=metric,
             normalized=None if found.raw is None else calibration.normalize(found.raw),
             official=self.recipe.unofficial_because(metric) is None,

@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from metric_impl.errors import CannotRun
 from metric_impl.files import signature
-from worldatlas_assets.presentation.boards import Ranking
+from worldatlas_assets.presentation.ranking import Ranking
 from worldatlas_assets.presentation.records import Row
 from worldatlas_assets.publishing.database import read_results
 from worldatlas_assets.rankings import (
@@ -25,7 +25,7 @@ from worldatlas_assets.rankings import (
     revisions,
     standings,
 )
-from worldatlas_assets.rankings.gaps import gaps as read_gaps
+from worldatlas_assets.rankings.unscored import unscored as read_unscored
 from worldatlas_assets.workspace.layout import DATABASE_FILE, WORKSPACE_VARIABLE
 
 P = ParamSpec("P")
@@ -81,7 +81,7 @@ grid = cached(loading.load_grid, size=8)
 metrics = cached(loading.load_metrics)
 ranked = cached(_standings, size=64)
 matchups = cached(_matchups)
-gaps = cached(read_gaps)
+unscored = cached(read_unscored)
 known_revisions = cached(revisions.revisions)
 suites = cached(revisions.suites)
 rank_changes = cached(revisions.rank_changes)

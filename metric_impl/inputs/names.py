@@ -14,6 +14,23 @@ from metric_impl.errors import Failed
 VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".gif", ".apng")
 MASK_SUFFIXES = (".png", ".jpg", ".jpeg")
 IMAGE_SUFFIXES = (*MASK_SUFFIXES, ".webp", ".bmp", ".tif", ".tiff")
+# What may hold videos and is not read, by what to do about it.
+UNREAD_SUFFIXES = {
+    "Unpack archives first": (".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar"),
+    "Save arrays as videos, or pass them to `score_video`": (".npy", ".npz", ".pt", ".h5", ".hdf5"),
+    "Convert such videos to MP4": (
+        ".mpg",
+        ".mpeg",
+        ".ts",
+        ".mts",
+        ".m2ts",
+        ".flv",
+        ".wmv",
+        ".ogv",
+        ".3gp",
+        ".y4m",
+    ),
+}
 
 _CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "@eadir"})
 # A decimal point belongs to its number, for frames that are named by their time.
@@ -28,6 +45,10 @@ def is_clutter(name: str) -> bool:
     """Whether a file or folder is hidden, or was left by an operating system or an archiver."""
     # Videos are often named after their prompt, which may open with an ellipsis.
     return (name.startswith(".") and not name.startswith(("...", ". "))) or name.lower() in _CLUTTER
+
+
+def remedy_for(name: str) -> str | None:
+    return next((remedy for remedy, ends in UNREAD_SUFFIXES.items() if name.lower().endswith(ends)), None)
 
 
 def frame_files(folder: Path) -> list[Path]:

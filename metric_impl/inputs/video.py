@@ -15,7 +15,7 @@ from metric_impl.inputs.containers import identify
 from metric_impl.inputs.decoding import REENCODE, UNREADABLE, decode, probe
 from metric_impl.inputs.images import is_image, open_image, read_pictures, read_rgb
 from metric_impl.inputs.limits import check_frame_size, check_length
-from metric_impl.inputs.names import IMAGE_SUFFIXES, frame_files, numbering_fault
+from metric_impl.inputs.names import IMAGE_SUFFIXES, frame_files, numbering_fault, remedy_for
 from metric_impl.inputs.reading import reading, reporting_io
 from metric_impl.inputs.timeline import Timeline
 
@@ -101,7 +101,8 @@ def open_video(path: Path) -> Video:
             raise _still_image(path)
         if container is None:
             known = "an MP4, MOV, MKV, WebM or AVI file, nor an animated GIF, WebP or PNG"
-            raise Failed(UNREADABLE, f"{path} is not {known}. {REENCODE}")
+            remedy = remedy_for(path.name)
+            raise Failed(UNREADABLE, f"{path} is not {known}. {f'{remedy}.' if remedy else REENCODE}")
         if not container.is_complete(file):
             raise truncated(path)
     return Video(path, **asdict(probe(path, container.demuxer)))

@@ -59,6 +59,8 @@ class Stage(Generic[P]):
     """Guessed seconds a video on two CPU cores."""
     version: int = 1
     """Raise it when a change in code moves the stage's results beyond their tolerances."""
+    columns: tuple[str, ...] = ()
+    """The manifest's columns that it reads. Its evidence is keyed by their values."""
 
     @property
     def work(self) -> str:
@@ -66,20 +68,26 @@ class Stage(Generic[P]):
         return self.rides_on or self.name
 
 
-@dataclass(frozen=True)
-class Clip:
-    """What a pass works on. An input that none of the wanted stages reads is None."""
+@dataclass(frozen=True, kw_only=True)
+class CaseInputs:
+    """All that a stage may know of a video's case. Each `Input` names a field."""
+
+    sample_id: str | None = None
+    masks: MaskSource | None = None
+    input_image: Path | None = None
+    fps: float | None = None
+    columns: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clip(CaseInputs):
+    """What a pass works on. What no wanted stage reads is None. The container's rate beats the case's."""
 
     video: "Video"
     wanted: Collection[str]
     """The stages to give evidence for."""
     stored: Mapping[str, Evidence[Any]]
     """The evidence of stages that are needed and not wanted."""
-    masks: MaskSource | None
-    input_image: Path | None
-    sample_id: str | None
-    fps: float | None
-    """The container's rate, or else the case's."""
     stage_parameters: Callable[[str], Any]
     network: Callable[[str], Any]
     """By stage name. Loads it when first asked."""

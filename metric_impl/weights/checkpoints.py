@@ -46,12 +46,15 @@ class Checkpoint:
     companions: tuple[str, ...] = ()
     """Files that must lie beside it."""
     landmarks: Mapping[str, list[int]] = field(default_factory=dict)
-    """A `model.safetensors` that has any of these tensors, in this shape, is this checkpoint."""
+    """A `model.safetensors` that has any of these tensors, in this shape, is this checkpoint.
+
+    Without any, it must lie in a folder that is named after the checkpoint or its repository.
+    """
     config: str | None = None
     """The fingerprint of the values in its published `config.json`, where they decide results."""
 
 
-CHECKPOINTS = {
+BUILT_IN = {
     "sea_raft": Checkpoint(
         title="SEA-RAFT (spring-M)",
         file_names=(SAFETENSORS, "Tartan-C-T-TSKH-spring540x960-M.pth"),
@@ -131,6 +134,8 @@ CHECKPOINTS = {
         landmarks={"owlvit.vision_model.embeddings.patch_embedding.weight": [768, 3, 32, 32]},
     ),
 }
+CHECKPOINTS = dict(BUILT_IN)
+"""With those of the plug-ins that have been loaded."""
 
 
 @dataclass(frozen=True)
@@ -157,7 +162,7 @@ def locate(name: str) -> WeightFile | None:
     """The checkpoint's file in the first place that has one. Raises `CannotRun` if that is ambiguous."""
     checkpoint = checkpoint_named(name)
     for place in _places(checkpoint):
-        if paths := [path for path in _files_below(place, checkpoint) if _holds(path, checkpoint)]:
+        if paths := [path for path in _files_below(place, checkpoint) if _holds(path, name)]:
             return _choose(name, paths)
     return None
 
@@ -230,11 +235,15 @@ def _files_below(root: Path, checkpoint: Checkpoint) -> Iterator[Path]:
         yield from (Path(folder, name) for name in checkpoint.file_names if name in files)
 
 
-def _holds(path: Path, checkpoint: Checkpoint) -> bool:
-    if not all(path.with_name(name).is_file() for name in (path.name, *checkpoint.companions)):
+def _holds(path: Path, name: str) -> bool:
+    checkpoint = CHECKPOINTS[name]
+    if not all(path.with_name(each).is_file() for each in (path.name, *checkpoint.companions)):
         return False
     if path.name != SAFETENSORS:
         return True
+    if not checkpoint.landmarks:
+        names = name, str(checkpoint.source).rpartition("/")[2]
+        return any(folder.rpartition("--")[2] in names for folder in path.parent.parts)
     shapes = _header_shapes(path)
     return any(shapes.get(tensor) == shape for tensor, shape in checkpoint.landmarks.items())
 

@@ -118,7 +118,7 @@ def _from_hub(name: str, source: HubSource) -> None:
 
 
 def _from_address(name: str, address: str) -> None:
-    path = cache_folder() / CHECKPOINTS[name].file_names[0]
+    path = cache_folder() / name / CHECKPOINTS[name].file_names[0]
     with urlopen(address, timeout=hub.HF_HUB_DOWNLOAD_TIMEOUT) as response, replacing(path) as temporary:
         announced = response.length
         with (

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from metric_impl.verify.bench import report
-from metric_impl.verify.bench.clips import Clip
+from metric_impl.verify.bench.clips import Footage
 from metric_impl.verify.bench.parity import differences
 from metric_impl.verify.bench.report import row_of, total
 from metric_impl.verify.bench.trials import Trial
@@ -64,7 +64,7 @@ def test_the_reference_in_bfloat16_gets_a_ratio_of_its_own():
 
 def test_the_table_labels_slices_and_failures(capsys):
     row = row_of("phyfps", "reference", [None], run(2, part="1 of 5 windows"), run(5, log_fps=3.5))
-    report.show([row], Clip(None, None, None, {"width": 320, "height": 240, "frames": 16, "instances": 1}))
+    report.show([row], Footage(None, None, None, {"width": 320, "height": 240, "frames": 16, "instances": 1}))
     shown = capsys.readouterr().out
     for text in (
         "2.00 / 5.00*",

@@ -3,76 +3,15 @@
 import json
 import os
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from metric_impl.files import sha256
-from tests.catalog.trees import Tree, grid
+from tests.catalog.trees import grid
 from tests.conftest import run_cli
 from worldatlas_assets.catalog import Catalog
 from worldatlas_assets.workspace.settings import Workspace
-
-NUMBERED = [f"c{index}" for index in range(6)]
-WORDS = ["fox", "boat", "kite", "owl", "old man", "test tube"]
-
-
-def without_manifest(tree):
-    """As the first release made workspaces."""
-    Workspace.draft(tree.root, None, tree.predictions, "preview").save()
-
-
-@pytest.mark.parametrize("start", [Tree.start, without_manifest])
-@pytest.mark.parametrize(
-    ("models", "cases", "stray"),
-    [
-        ("ab", NUMBERED, "all_grid"),
-        ("ab", NUMBERED, "mine"),
-        ("ab", WORDS, "comparison_2x2"),
-        ("ab", WORDS, "fox (1)"),
-        ("abc", WORDS, "mine"),
-    ],
-)
-def test_a_stray_video_is_set_aside_and_named(tree, start, models, cases, stray):
-    start(tree.add(*grid("{model}/{case}.mp4", models, cases), f"b/{stray}.mp4"))
-    assert tree.owed() == dict.fromkeys(cases, 1)
-    assert tree.catalog().unmatched("b") == [f"{stray}.mp4"]
-    assert f"Set aside as strays: {stray} (b)" in tree.warnings()
-
-
-@pytest.mark.parametrize("start", [Tree.start, without_manifest])
-@pytest.mark.parametrize(
-    ("models", "cases", "withheld"),
-    [
-        ("ab", NUMBERED, ["b/c3"]),
-        ("ab", NUMBERED, [f"b/{case}" for case in NUMBERED[1:]]),
-        ("abc", NUMBERED, ["b/c3", "c/c3"]),
-        ("ab", WORDS, ["b/old man", "b/test tube"]),
-        ("abc", WORDS, ["b/owl"]),
-    ],
-)
-def test_a_withheld_video_is_still_owed(tree, start, models, cases, withheld):
-    start(tree.add(*set(grid("{model}/{case}.mp4", models, cases)) - {f"{name}.mp4" for name in withheld}))
-    assert tree.owed() == dict.fromkeys(cases, 1)
-
-
-@pytest.mark.parametrize("stray", ["mine.mp4", "figures/all_grid.mp4", "previews/c0.mp4", "s_old/c0.mp4"])
-def test_a_stray_gives_its_model_no_suite_to_lead(tree, stray):
-    tree.add(*grid("{model}/s/{case}.mp4", "ab", NUMBERED), f"b/{stray}", "b/gold/c0.mp4").start()
-    assert (list(tree.catalog().suites), tree.catalog().unmatched("b")) == (["gold", "s"], [stray])
-
-
-def test_what_may_be_either_stops_init(tree):
-    stop = tree.add(*grid("{model}/{case}.mp4", "ab", WORDS), "a/heron.mp4").init()
-    assert (stop.exit_code, "One model alone has heron (a)" in stop.stderr) == (2, True)
-    tree.follow(stop.stderr)
-    assert tree.found("b")["heron"] == "no_video"
-    assert "missing videos: b 1" in run_cli("init", tree.root, "--add-cases").stderr
-
-
-def test_a_stray_can_be_made_a_case(tree):
-    tree.add(*grid("{model}/{case}.mp4", "abc", WORDS), "a/heron.mp4").start()
-    tree.follow(tree.warnings())
-    assert tree.found("b")["heron"] == "no_video"
 
 
 @pytest.mark.parametrize(
@@ -171,7 +110,7 @@ def test_links_are_followed_but_not_in_circles_and_a_dangling_one_is_named(tree)
     tree.add("a/fox.mp4", "../disk/fox.mp4")
     for link, target in {"b": "../disk", "a/up": "..", "a/here": ".", "c": "../away", "d": "d"}.items():
         (tree.predictions / link).symlink_to(target)
-    assert "lead nowhere: c, d" in tree.start()
+    assert "lead nowhere: c and d" in tree.start()
     assert (tree.owed(), tree.found("b")) == ({"fox": 1}, {"fox": "b/fox.mp4"})
     tree.configure('retired = ["b", "c", "d"]')
     assert (list(tree.catalog().models), tree.warnings()) == (["a"], "")
@@ -180,7 +119,8 @@ def test_links_are_followed_but_not_in_circles_and_a_dangling_one_is_named(tree)
 def test_a_published_model_may_have_settings_while_it_is_away(tree):
     tree.add("a/fox.mp4", "b/fox.mp4").start("--reference", "b")
     shutil.rmtree(tree.predictions / "b")
-    assert list(Catalog(Workspace.open(tree.root), published=lambda: ["b"]).models) == ["a"]
+    past = SimpleNamespace(models=lambda: ["b"])
+    assert list(Catalog(Workspace.open(tree.root), past=past).models) == ["a"]
     assert "Unknown model in worldatlas.toml 'b'" in tree.cli("status").stderr
 
 
@@ -226,3 +166,22 @@ def test_a_manifests_images_and_masks_are_no_model(tree):
     settings = tree.root / "worldatlas.toml"
     settings.write_text(settings.read_text().replace(str(tree.root.parent), ".."))
     assert tree.catalog().partitions == [("m", "s")]
+
+
+def test_frames_are_found_in_a_folder_below_the_cases(tree):
+    tree.add(*grid("a/{case}/frames/00{seed}.png", seeds="012"), *grid("a/{case}/input_image.png"))
+    assert "{model}/{case}/frames.*" in tree.init().stderr
+    said = tree.start_with([{"sample_id": case} for case in ("fox", "boat", "kite")])
+    assert tree.found("a") == {f"s/{case}": f"a/{case}/frames" for case in ("fox", "boat", "kite")}
+    assert "lacks" not in said
+
+
+@pytest.mark.parametrize("options", [(), ("--pattern", "{model}/{case}.*")])
+def test_archives_and_arrays_are_named_with_their_remedy(tree, options):
+    said = tree.add("a/c1.mp4", "b/c1.npy", "c.zip", "a/more/d.tar.gz", "a/c2.wmv").start(*options)
+    for sentence in "c.zip and a/more/d.tar.gz. Unpack", "b/c1.npy. Save arrays", "a/c2.wmv. Convert":
+        assert sentence in said
+        assert sentence in tree.cli("status").stderr
+    assert len(tree.cli("status", "--json").rows[-1]["left_out"]) == 4
+    for target in tree.predictions / "c.zip", tree.predictions:
+        assert "Unpack" in run_cli("score", target, "--protocol", "fair", "--metric", "motion_speed").stderr

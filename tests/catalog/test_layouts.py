@@ -1,7 +1,11 @@
 """Patterns, and what `init` makes of trees as generators leave them."""
 
+import re
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from metric_impl.errors import SettingsError
 from metric_impl.inputs.encode import write_h264
@@ -65,11 +69,13 @@ def test_a_bad_pattern_names_its_fault(pattern, message):
         (grid("{model}/{case}/{model}{case}.mp4"), "{model}/{case}/*.*", None, 1),
         (grid("{model}/{case}/{seed}.mp4", seeds="012"), "{model}/{case}/{seed}.*", None, 3),
         (grid("{model}/{case}-{seed}.mp4", seeds="01234"), "{model}/{case}-{seed}.*", None, 5),
-        (grid("{model}/s/{case}_seed{seed}.mp4", seeds="78"), "{model}/{suite}/{case}_seed{seed}.*", None, 2),
+        (grid("{model}/s/{case}_seed{seed}.mp4", seeds="78"), "{model}/{suite}/{case}_{seed}.*", None, 2),
         (grid("{model}/{case}{seed}.mp4", seeds=("", "_1")), "{model}/{case}[_{seed}].*", None, 2),
         (grid("s/{model}/{case}.mp4"), "{suite}/{model}/{case}.*", None, 1),
         (grid("{model}/{model}_{case}.mp4"), "{model}/{model}_{case}.*", None, 1),
         (grid("{model}/run of {model}/{case}.mp4"), "{model}/**/{case}.*", None, 1),
+        (grid("{case}/{model}_{case}.mp4"), "{case}/{model}_{case}.*", None, 1),
+        (grid("{model}/{case}_{model}.mp4"), "{model}/{case}_{model}.*", None, 1),
         (grid("{case}_{model}.mp4"), "{case}_{model}.*", None, 1),
         (
             [
@@ -86,6 +92,8 @@ def test_a_bad_pattern_names_its_fault(pattern, message):
 def test_a_misread_tree_stops_init_with_a_command_that_works(tree, files, pattern, image, seeds):
     stop = tree.add(*files).init()
     assert (stop.exit_code, tree.root.exists()) == (2, False)
+    assert f"--pattern '{pattern}' gives 2 models × 3 cases" in stop.stderr
+    assert re.search(rf"\n +wan( +{seeds}){{3}}\n", stop.stderr)
     words = tree.follow(stop.stderr)
     assert words[words.index("--pattern") + 1] == pattern
     assert tree.owed() == dict.fromkeys(CASES, seeds)
@@ -135,7 +143,7 @@ def test_models_that_share_no_case_stop_init(tree):
     stop = tree.add("a/fox.mp4", "a/boat.mp4", "b/kite.mp4").init()
     assert "No two models share a case" in stop.stderr
     tree.follow(stop.stderr)
-    assert tree.found("b") == {"boat": "no_video", "fox": "no_video", "kite": "b/kite.mp4"}
+    assert tree.owed() == {"boat": 0, "fox": 0, "kite": 0}
 
 
 def test_a_pattern_finds_later_models_and_seeds_and_offers_later_cases(tree):
@@ -196,8 +204,34 @@ def test_a_manifest_that_matches_nothing_gets_a_pattern_too(tree):
 
 def test_only_its_own_files_tell_whether_a_model_is_being_copied(tree):
     tree.add(*grid("{case}/{model}.mp4")).start("--pattern", "{case}/{model}.*")
-    before = tree.catalog().models["wan"].written_at()
+    before = tree.catalog().models["wan"].files.written_at()
     tree.add("owl/ltx.mp4")
     models = tree.catalog().models
-    assert models["wan"].written_at() == before
-    assert models["ltx"].written_at() == (tree.predictions / "owl/ltx.mp4").stat().st_ctime
+    assert models["wan"].files.written_at() == before
+    assert models["ltx"].files.written_at() == (tree.predictions / "owl/ltx.mp4").stat().st_ctime
+
+
+@pytest.mark.parametrize("options", [(), ("--pattern", "{model}/{case}_*")])
+def test_the_manifests_ids_say_where_a_name_splits(tree, options):
+    tree.add(*grid("{model}/{case}_view-left_ball_{model}x.mp4", cases=["0001", "0002"])).root.mkdir()
+    tree.write_manifest({"sample_id": case, "suite": "s"} for case in ("0001", "0002"))
+    result = tree.init("--manifest", tree.root / "manifest.jsonl", *options)
+    if not options:
+        tree.follow(result.stderr)
+    assert tree.found("wan") == {f"s/{n}": f"wan/{n}_view-left_ball_wanx.mp4" for n in ("0001", "0002")}
+
+
+@given(st.sets(st.text("ab1_", min_size=1, max_size=4), min_size=1), st.text("xy_-", min_size=1))
+def test_a_listed_id_is_found_whatever_follows_it(ids, rest):
+    pattern = Pattern("{model}/{case}_x*", cases=ids)
+    assert [pattern.match(f"m/{case}_x{rest}.mp4")["case"] for case in ids] == list(ids)
+
+
+def test_a_listed_id_that_ends_in_a_number_is_no_seed():
+    pattern = Pattern("{model}/{case}[_{seed}].*", cases=["clip", "clip_1"])
+    found = [pattern.match(f"m/{name}.mp4") for name in ("clip_1", "clip_2", "clip_1_2")]
+    assert [(each["case"], each.get("seed")) for each in found] == [
+        ("clip_1", None),
+        ("clip", "2"),
+        ("clip_1", "2"),
+    ]

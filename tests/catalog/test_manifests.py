@@ -11,7 +11,7 @@ from metric_impl.errors import SettingsError
 from tests.catalog.trees import grid
 from tests.conftest import run_cli
 from worldatlas_assets.catalog.manifest import read_manifest
-from worldatlas_assets.catalog.writing import write_manifest
+from worldatlas_assets.starting.writing import write_manifest
 
 IDS = ["001", "=x", "1e5", "3-4", "1.50", "TRUE", "Mar 1", "-a", "'7", "'80s dance", 'a, "b"; c', "马", "12"]
 
@@ -83,3 +83,55 @@ def test_new_cases_join_the_one_suite_of_a_users_manifest(tree):
     tree.add(*grid("{model}/{case}.mp4")).start_with([{"sample_id": "id1", "prediction_stem": "fox"}])
     tree.follow(tree.warnings())
     assert tree.found("wan") == {"s/id1": "wan/fox.mp4", "s/boat": "wan/boat.mp4", "s/kite": "wan/kite.mp4"}
+
+
+def test_a_backslash_and_too_many_seeds_read_back(tree):
+    tree.add(*(f"a\\b/{model}_{seed}.mp4" for model in "xy" for seed in range(1200)), "a\\b/original.png")
+    tree.start("--pattern", "{case}/{model}_{seed}.*", "--input", "{case}/original.*")
+    [case] = tree.catalog().all_cases
+    assert (case.sample_id, case.seeds, case.input_path) == (
+        "a\\b",
+        1000,
+        f"{tree.predictions}/a\\b/original.png",
+    )
+    assert len(tree.found("x")) == 1200
+
+
+@pytest.mark.parametrize("images", ["../images", "../images/{case}.jpg"])
+@pytest.mark.parametrize("suffix", ["json", "csv"])
+def test_a_list_with_other_columns_works_as_it_is(tree, images, suffix):
+    prompts = ["a boat", "a boat, camera pans left", "a fox"]
+    rows = [{"Prompt_en": p, "kind": "x", "image_name": f"{p.partition(',')[0]}.jpg"} for p in prompts]
+    tree.add(
+        *grid("{model}/{case}-{seed}.mp4", cases=prompts, seeds="01"),
+        "../images/a boat.jpg",
+        "../images/a fox.jpg",
+    )
+    with (listed := tree.root.with_name(f"prompts.{suffix}")).open("w", newline="") as file:
+        json.dump(rows, file) if suffix == "json" else csv.writer(file).writerows(
+            [rows[0], *map(dict.values, rows)]
+        )
+    said = tree.start("--manifest", listed, "--pattern", "{model}/{case}-{seed}.*", "--input", images)
+    assert "Input images: 3 of 3" in said
+    assert [(case.sample_id, case.shown_prompt, case.input_path) for case in tree.catalog().all_cases] == [
+        (row["Prompt_en"], row["Prompt_en"], str(tree.root.with_name("images") / row["image_name"]))
+        for row in rows
+    ]
+    assert len(tree.found("wan")) == 6
+
+
+def test_a_column_that_cannot_be_guessed_can_be_named(tree):
+    (listed := tree.root.with_name("list.csv")).write_text("Key;Name\nq7;fox\n")
+    assert "--column sample_id=NAME" in tree.add("wan/owl.mp4").init("--manifest", listed).stderr
+    tree.add("wan/fox.mp4").start(
+        "--manifest", listed, "--column", "sample_id=Key", "--column", "prediction_stem=Name"
+    )
+    assert tree.found("wan") == {"q7": "wan/fox.mp4"}
+
+
+def test_init_says_when_masks_come_first(tree):
+    tree.add(*grid("{model}/{case}.mp4"))
+    assert "column subject, then worldatlas masks" in tree.start().splitlines()[-1]
+    assert (
+        run_cli("init", tree.root, "--add-cases").stderr.splitlines()[-1].startswith("Next: worldatlas run")
+    )

@@ -1,5 +1,6 @@
 """What each model owes: seeds, reference rows and samples."""
 
+import re
 from collections import Counter
 
 import pytest
@@ -11,34 +12,52 @@ from tests.catalog.trees import grid
 from tests.pipeline.suites import scene
 from worldatlas_assets.catalog.manifest import Case
 from worldatlas_assets.catalog.sample import sampling_order
-from worldatlas_assets.catalog.seeds import owed_seeds
 
 SEEDED = "--pattern", "{model}/{case}-{seed}.*"
 
 
 @pytest.mark.parametrize(
-    ("counts", "declared", "owed"),
-    [
-        ([[5, 5, 5], [4, 4, 4]], None, [5, 5, 5]),
-        ([[5, 5, 5], [5, 6, 5]], None, [5, 5, 5]),
-        ([[1, 1, 1], [1, 1, 3]], None, [1, 1, 1]),
-        ([[3, 1, 1], [2, 1, 0]], None, [3, 1, 1]),
-        ([[4, 4, 4], [4, 4, 4]], 5, [5, 5, 5]),
-        ([[5, 5, 5], [5, 6, 5]], 5, [5, 5, 5]),
-        ([[8, 8, 8], [5, 5, 5]], 5, [8, 8, 8]),
-        ([[8, 8, 8], [5, 5, 5], [5, 5, 5]], 5, [5, 5, 5]),
-    ],
+    ("counts", "seeds"),
+    [([2, 1], 1), ([1, 0], 0), ([2, 2, 1], 2), ([3, 0, 0], 0), ([2, 2, 1, 1], 1), ([5], 5)],
 )
-def test_seeds_owed(counts, declared, owed):
-    assert owed_seeds(counts, [declared] * 3) == owed
+def test_init_asks_for_the_count_that_most_models_reach(tree, counts, seeds):
+    for model, count in enumerate(counts):
+        tree.add(f"m{model}/owl-0.mp4", *(f"m{model}/fox-{seed}.mp4" for seed in range(count)))
+    said = tree.start(*SEEDED)
+    assert tree.owed() == {"fox": seeds, "owl": 1}
+    assert re.search(rf"cases with {seeds} seeds?: fox", said)
+    assert "column seeds" in said
+    for model, count in enumerate(counts):
+        rows = [path for name, path in tree.found(f"m{model}").items() if name.startswith("fox")]
+        assert (len(rows), rows.count("no_video")) == (max(count, seeds), max(0, seeds - count))
 
 
-@given(
-    st.integers(2, 4), st.integers(1, 5), st.lists(st.integers(0, 5), min_size=1, max_size=12), st.booleans()
-)
-def test_no_model_lowers_what_it_owes_by_deleting(models, seeds, deleted, declared):
-    counts = [[seeds] * len(deleted)] * (models - 1) + [[max(0, seeds - count) for count in deleted]]
-    assert owed_seeds(counts, [seeds if declared else None] * len(deleted)) == [seeds] * len(deleted)
+def test_a_dropped_case_never_comes_back(tree):
+    tree.add(*grid("{model}/{case}.mp4")).start()
+    manifest = tree.root / "manifest.csv"
+    manifest.write_text("".join(line for line in manifest.read_text().splitlines(True) if "fox" not in line))
+    assert "--add-cases" not in tree.warnings()
+    tree.add(*grid("{model}/owl.mp4"), "wan/mine.mp4")
+    tree.follow(tree.warnings())
+    assert tree.owed() == {"boat": 1, "kite": 1, "mine": 0, "owl": 1}
+    assert tree.catalog().unmatched("wan") == ["fox.mp4"]
+
+
+def test_a_workspace_whose_manifest_line_is_gone_gets_another_once(tree):
+    tree.add(*grid("{model}/{case}.mp4")).start()
+    settings, before = tree.root / "worldatlas.toml", (tree.root / "manifest.csv").read_text()
+    settings.write_text(settings.read_text().replace('manifest = "manifest.csv"', ""))
+    assert tree.owed() == {"boat": 1, "fox": 1, "kite": 1}
+    tree.remove("wan/fox.mp4")
+    assert (tree.found("wan")["fox"], (tree.root / "manifest.csv").read_text()) == ("no_video", before)
+
+
+def test_init_on_an_empty_folder_leads_to_its_first_cases(tree):
+    tree.predictions.mkdir()
+    assert "--add-cases" in tree.start()
+    tree.add(*grid("{model}/{case}.mp4"))
+    tree.follow(tree.cli("status").stderr)
+    assert tree.owed() == {"boat": 1, "fox": 1, "kite": 1}
 
 
 def test_the_manifest_remembers_seeds_that_every_model_has_since_lost(tree):
@@ -47,7 +66,7 @@ def test_the_manifest_remembers_seeds_that_every_model_has_since_lost(tree):
         tree.remove(name)
     tree.add("wan/kite-3.mp4")
     assert tree.owed() == {"boat": 3, "fox": 3, "kite": 3}
-    assert "different numbers of seeds of kite (ltx 3, wan 4)" in tree.warnings()
+    assert "averaged with the rest: 1 video of wan" in tree.warnings()
 
 
 @pytest.mark.parametrize("marked", ["by init", "afterwards"])
@@ -62,14 +81,14 @@ def test_a_reference_row_owes_nothing_and_its_own_cases_are_owed_by_nobody(tree,
     assert list(tree.found("real")) == ["fox", "park", "street"]
     assert list(tree.found("wan")) == ["boat", "fox", "kite"]
     catalog = tree.catalog(sample=1)
-    assert sorted(map(catalog.seeds, catalog.suites["default"])) == [0, 1]
+    assert sorted(case.seeds for case in catalog.suites["default"]) == [0, 1]
 
 
-def test_a_users_manifest_needs_no_word_about_a_references_own_cases(tree):
-    rows = [{"sample_id": case} for case in ("fox", "street", "unmade")]
-    tree.add("wan/fox.mp4", "real/street.mp4").start_with(rows, "--reference", "real")
-    assert tree.found("wan") == {"s/fox": "wan/fox.mp4", "s/unmade": "no_video"}
-    assert tree.found("real") == {"s/street": "real/street.mp4"}
+def test_a_users_manifest_is_told_of_cases_that_only_a_reference_row_has(tree):
+    rows = [{"sample_id": "fox"}, {"sample_id": "street"}, {"sample_id": "park", "seeds": 0}]
+    said = tree.add("wan/fox.mp4", "real/street.mp4", "real/park.mp4").start_with(rows, "--reference", "real")
+    assert "Only reference rows have street. Give them 0 seeds" in said
+    assert tree.found("wan") == {"s/fox": "wan/fox.mp4", "s/street": "no_video"}
 
 
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from([None, "x", "y"])), min_size=1, max_size=40))

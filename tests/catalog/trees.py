@@ -6,9 +6,8 @@ from PIL import Image
 
 from tests.conftest import run_cli
 from tests.pipeline.suites import MAGNITUDE_ONLY, Bench
-from worldatlas_assets.catalog import Catalog
 from worldatlas_assets.catalog.predictions import Prediction
-from worldatlas_assets.workspace.settings import Workspace
+from worldatlas_assets.planning.planner import Planner
 
 
 class Tree(Bench):
@@ -58,7 +57,7 @@ class Tree(Bench):
         return words
 
     def catalog(self, sample=None):
-        return Catalog(Workspace.open(self.root), sample)
+        return Planner(self.root, sample).catalog
 
     def found(self, model):
         """By suite, case and seed: the video's path, or why there is none."""
@@ -76,7 +75,7 @@ class Tree(Bench):
 
     def owed(self):
         catalog = self.catalog()
-        return {case.sample_id: catalog.seeds(case) for cases in catalog.suites.values() for case in cases}
+        return {case.sample_id: case.seeds for cases in catalog.suites.values() for case in cases}
 
     def warnings(self):
         return "\n".join(self.catalog().warnings())

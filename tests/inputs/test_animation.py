@@ -89,9 +89,6 @@ def test_limits_count_the_restored_frames(tmp_path):
 def test_only_what_format_1_read_wrongly_has_a_revision(tmp_path):
     frames = numbered_frames()
     Image.fromarray(frames[0]).save(tmp_path / "still.png")
-    content = write_clip(tmp_path / "whole.avi", codec="mjpeg", pixels="yuvj420p").read_bytes()
-    middle = len(content) * 2 // 3
-    (tmp_path / "damaged.avi").write_bytes(content[:middle] + bytes(2000) + content[middle + 2000 :])
     write_clip(tmp_path / "plain.mp4")
     for name, pictures, delays in [
         ("plain.gif", frames, 100),
@@ -104,4 +101,4 @@ def test_only_what_format_1_read_wrongly_has_a_revision(tmp_path):
     ]:
         write_animation(tmp_path / name, pictures, delays)
     revised = {path.stem for path in tmp_path.iterdir() if reading_revision(str(path))}
-    assert revised == {"damaged", "merged", "frozen", "eight", "no_delay", "animated"}
+    assert revised == {"merged", "frozen", "eight", "no_delay", "animated"}

@@ -3,10 +3,11 @@ from PIL import Image
 
 from metric_impl.errors import Failed
 from metric_impl.files import sha256
-from metric_impl.inputs.folders import clips_below, clips_in, content_hash, reading_revision
+from metric_impl.inputs.folders import content_hash, holds_frames, reading_revision
 from metric_impl.inputs.names import is_clutter
 from metric_impl.inputs.video import open_video
 from tests.inputs.clips import numbered_frames, numbers, write_animation, write_clip
+from worldatlas_assets.catalog.tree import Tree
 
 
 def write_frames(folder, names):
@@ -31,7 +32,7 @@ def test_numbered_frames_are_the_same_clip_with_or_without_strays(tmp_path, name
     clean, folder = write_frames(tmp_path / "clean", names), write_frames(tmp_path / "a", names + strays)
     assert numbers(open_video(folder)) == [0, 1, 2, 3]
     assert content_hash(str(folder), sha256) == content_hash(str(clean), sha256)
-    assert (clips_in(folder), reading_revision(str(folder))) == ([str(folder)], "")
+    assert (holds_frames(folder), reading_revision(str(folder))) == (True, "")
 
 
 @pytest.mark.parametrize(
@@ -50,14 +51,14 @@ def test_what_is_not_one_whole_series_fails_by_name(tmp_path, names, reason, nam
         open_video(write_frames(tmp_path, names))
     assert (caught.value.reason, named in caught.value.message) == (reason, True)
     assert reading_revision(str(tmp_path))
-    assert bool(clips_in(tmp_path)) == (reason == "missing_frames")
+    assert holds_frames(tmp_path) == (reason == "missing_frames")
 
 
 def test_videos_are_found_in_place_of_the_stills_beside_them(tmp_path):
     kite, comfy = write_frames(tmp_path / "kite", ["0", "1"]), write_frames(tmp_path / "comfy", ["thumbnail"])
     clips = [write_animation(comfy / name, numbered_frames(), 62) for name in ("clip_0.webp", "clip_1.png")]
     clips.append(write_clip(kite / "output.mp4"))
-    assert list(clips_below(tmp_path)) == clips_in(comfy) + clips_in(kite) == list(map(str, clips))
+    assert list(Tree(str(tmp_path)).clips_below(str(tmp_path))) == list(map(str, clips))
     with pytest.raises(Failed, match=r"holds the video clip_0\.webp"):
         open_video(comfy)
 

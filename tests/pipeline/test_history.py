@@ -92,7 +92,7 @@ def test_format_1_opens_whole_with_its_videos_away(released):
     shutil.rmtree(bench.root / "predictions")
     assert len(published[0]) == 12
     assert [bench.query(query) for query in FORMAT_1_TABLES] == published
-    assert bench.query("SELECT format_version FROM workspace") == [(2,)]
+    assert bench.query("SELECT format_version FROM workspace") == [(3,)]
     assert bench.query("SELECT count(*) FROM history_rows") == [(8,)]
 
 
@@ -135,7 +135,7 @@ def test_format_1_is_not_upgraded_while_its_database_is_locked(released):
 
 
 def test_a_later_format_is_refused_untouched(scored):
-    (scored.root / "store" / "format.json").write_text('{"format": 3}')
+    (scored.root / "store" / "format.json").write_text('{"format": 4}')
     result = scored.cli("run")
     assert (result.exit_code, "newer WorldAtlas" in result.stderr) == (1, True)
 
@@ -186,7 +186,6 @@ def score_and_publish(root):
     with Pipeline(Planner(root)) as pipeline:
         for cell in pipeline.planner.cells():
             pipeline.raw(cell)
-            pipeline.calibrated(cell)
     publish(root)
 
 

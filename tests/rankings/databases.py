@@ -12,6 +12,7 @@ from worldatlas_assets.publishing.building import publishing
 from worldatlas_assets.publishing.database import read_results
 from worldatlas_assets.rankings import Scope, load_grid, standings
 from worldatlas_assets.store import rows
+from worldatlas_assets.store.counting import counted
 from worldatlas_assets.store.parts import PartStore
 from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric, RevisionVideos
 
@@ -46,7 +47,7 @@ def revision(
 ):
     """`scores` is {model: {metric: STALE, or a list of each case's outcome, or a tuple of its seeds'}}.
 
-    None is no row. A case that only reference rows have is owed by nobody.
+    None is no video. A case that only reference rows have is owed by nobody.
     """
     return locals()
 
@@ -70,6 +71,7 @@ def build(folder, *revisions, cases=(), videos=(), pairs=(), synthetic=False):
             stored, last = stored_revision(parts, entries, turn, [*cases, *own["cases"]]), name == names[-1]
             stored.videos = stored_videos(parts, [*own["videos"], *(videos if last else ())])
             stored.pairs = list(map(stored_pair, [*own["pairs"], *(pairs if last else ())]))
+            stored.counted = counted(parts, stored, {})
             store.save(stored)
     return folder
 
@@ -89,7 +91,7 @@ class Everything:
 
 
 def stored_revision(parts, entries, turn, strata):
-    first, cells, cases = entries[0], [], {}
+    first, cells, cases, tables = entries[0], [], {}, []
     for entry in entries:
         suite = entry["suite"]
         listed = [(model, *cell) for model, cells in entry["scores"].items() for cell in cells.items()]
@@ -108,11 +110,20 @@ def stored_revision(parts, entries, turn, strata):
                     table.append(
                         case | {"seed": seed if seed is None else str(seed), "details": "{}"} | outcome(each)
                     )
-            part = parts.put(pa.Table.from_pylist(table, rows.SCORES)) if table else None
-            why = None if part else "It is new."
-            cells.append(
-                RevisionCell(model=model, suite=suite, metric=metric, cases=count, part=part, why=why)
+            cell = RevisionCell(
+                model=model, suite=suite, metric=metric, cases=count, part=None, why="It is new."
             )
+            cells.append(cell)
+            tables += [(cell, table)] * (values != STALE)
+        for index in range(count):
+            case = {"suite": suite, "sample_id": f"case{index:04}"}
+            cases.setdefault(tuple(case.values()), case | {"seeds": 1})
+    for cell, table in tables:
+        owed = {name: case["seeds"] for (suite, name), case in cases.items() if suite == cell.suite}
+        whole = rows.with_missing(
+            pa.Table.from_pylist(table, rows.SCORES), {} if cell.model in first["references"] else owed
+        )
+        cell.part, cell.why = parts.put(whole), None
     for case in ({"suite": SUITE} | case for case in strata):
         cases.get((case["suite"], case["sample_id"]), {}).update(case)
     published_at = datetime(2027, 1, 1) + timedelta(turn)
@@ -145,7 +156,9 @@ def stored_metric(name, official):
 def stored_videos(parts, videos):
     groups = {}
     for video in videos:
-        groups.setdefault((video["model"], video.get("suite", SUITE)), []).append(video)
+        groups.setdefault((video["model"], video.get("suite", SUITE)), []).append(
+            {"path": "video.mp4"} | video
+        )
     return [
         RevisionVideos(model=model, suite=suite, part=parts.put(pa.Table.from_pylist(listed, rows.VIDEOS)))
         for (model, suite), listed in groups.items()

@@ -10,8 +10,8 @@ from worldatlas_assets.publishing import ranking_tables as tables
 from worldatlas_assets.publishing.database import read_results
 from worldatlas_assets.rankings import Scope, boards, head_to_head, notes, standings
 from worldatlas_assets.rankings.boards import case_scores
-from worldatlas_assets.rankings.gaps import gaps
 from worldatlas_assets.rankings.head_to_head import paired_scores
+from worldatlas_assets.rankings.unscored import unscored
 
 ACCURACY, MAGNITUDE, TRAJAN, SPEED = "motion_accuracy", "motion_magnitude", "trajan", "motion_speed"
 
@@ -45,10 +45,10 @@ def test_a_seed_that_fails_or_is_absent_is_not_free(tmp_path):
     assert notes.seeds(rows["fewer"]) == "1 of 2 seeds"
     assert rows["fewer"].unranked_because.startswith("2 of its 4 videos are absent")
     with read_results(tmp_path) as connection:
-        found = gaps(connection, "preview-1", SUITE, sample_id="case0000")
+        found = unscored(connection, "preview-1", SUITE, sample_id="case0000")
     assert [(row["model"], row["seed"], row["message"]) for row in found] == [
         ("failing", "1", "It is failed."),
-        ("fewer", None, "It has 1 of the 2 seeds."),
+        ("fewer", "absent 1", "It has 1 of the 2 videos that this case asks for."),
     ]
 
 
@@ -95,7 +95,7 @@ def test_counts_are_in_cases(tmp_path):
     assert (row.cases, row.missing, row.flagged, row.flags) == (5, 2, 2, "2 cut, 1 frozen")
     assert (notes.raw(row), notes.raw(board(grid, MAGNITUDE)["a"])) == (None, "1 px/frame")
     with read_results(tmp_path) as connection:
-        assert [row["free"] for row in gaps(connection, "preview-1", SUITE, "a")] == [False, False, True]
+        assert [row["free"] for row in unscored(connection, "preview-1", SUITE, "a")] == [False, False, True]
 
 
 def test_ranges_of_ranks(tmp_path):

@@ -53,7 +53,10 @@ def test_json_gives_the_overall_rows_of_the_headline_suites(run):
 def test_the_table_has_a_column_per_metric_and_says_who_is_unranked(run):
     result = run("leaderboard")
     assert all(text in result.stdout for text in ("trajan", "motion_accuracy", "[bold]svd", "(not official)"))
-    assert "failed), so coverage is 33.3 %, under 95 %: partial." in result.stderr
+    assert (
+        "1 of its 3 videos could not be scored (failed) and 1 more is absent, "
+        "so coverage is 33.3 %, under 95 %: partial." in result.stderr
+    )
 
 
 @pytest.mark.parametrize(

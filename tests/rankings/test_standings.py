@@ -36,7 +36,7 @@ def test_coverage_decides_who_is_ranked(tmp_path):
     ]
     assert (rows["at the limit"].mean, rows["at the limit"].rank_score) == pytest.approx((0.5, 0.475))
     assert [row.unranked_because for row in rows.values()][1:] == [
-        "trajan failed on 2 of its 20 videos (failed), so coverage is 85 %, under 95 %",
+        "trajan failed on 2 of its 20 videos (failed) and 1 more is absent, so coverage is 85 %, under 95 %",
         "10 of its 20 videos are still images, so coverage is 50 %, under 95 %",
         "15 of its 20 videos are absent, so coverage is 25 %, under 95 %",
     ]

@@ -7,10 +7,9 @@ import duckdb
 import numpy as np
 import pytest
 
-from tests.rankings.databases import SUITE, grid_of, outcome
+from tests.rankings.databases import STALE, SUITE, grid_of, outcome
 from worldatlas_assets.publishing import schema, tables
-from worldatlas_assets.rankings import Scope, load_grid, standings
-from worldatlas_assets.rankings.coverage import cell_coverage
+from worldatlas_assets.rankings import Scope, load_grid, notes, standings
 
 ACCURACY, MAGNITUDE, CV = "motion_accuracy", "motion_magnitude", "physical_fps_intra_video_cv"
 DIMENSIONS = {ACCURACY: "action_control", MAGNITUDE: "physics", CV: "physics"}
@@ -40,7 +39,7 @@ def connection():
         yield opened
 
 
-def ranks_of_a(connection, videos, seeds):
+def ranks_of_a(connection, videos, seeds, counted):
     """`videos` is {(model, case, seed): {metric: outcome}}."""
     connection.execute("DELETE FROM history_rows; DELETE FROM case_rows")
     cases = [{"sample_id": f"{n:02}", "style": str(n % 2), "seeds": seeds} for n in range(CASES)]
@@ -52,6 +51,7 @@ def ranks_of_a(connection, videos, seeds):
         for metric, value in values.items()
     )
     schema.insert(connection, "history_rows", rows)
+    connection.execute("UPDATE cells SET counted = metric IN ?", [counted])
     grid = load_grid(connection, "r", SUITE)
     return {
         (scope, row.metric): row.rank or math.inf
@@ -81,9 +81,6 @@ def close_race(rng, seeds):
 
 
 def withhold(videos, key, how):
-    if how == "no row":
-        del videos[key]
-        return
     for metric, value in videos[key].items():
         # The pipeline finds these two before it opens a video.
         if how == "missing" or value not in (DELETED, NO_WEIGHTS):
@@ -91,13 +88,14 @@ def withhold(videos, key, how):
             videos[key][metric] = how if how != "crop" else cropped if metric == ACCURACY else value
 
 
-@pytest.mark.parametrize("how", ["no row", "missing", "failed", "image_prediction", "crop"])
+@pytest.mark.parametrize("how", ["missing", "failed", "image_prediction", "crop"])
 def test_withholding_never_raises_a_rank(connection, how):
     rng, ranked, fell = np.random.default_rng(len(how)), 0, 0
     for trial in range(6):
         seeds = 1 + trial % 2
         videos = close_race(rng, seeds)
-        before = ranks_of_a(connection, videos, seeds)
+        counted = [m for m in DIMENSIONS if sum(isinstance(v[m], float) for v in videos.values()) > 1]
+        before = ranks_of_a(connection, videos, seeds, counted)
         own = [key for key in videos if key[0] == "a"]
         by_merit = sorted(own, key=lambda key: sum(v for v in videos[key].values() if isinstance(v, float)))
         zeros = [key for key in own if videos[key][ACCURACY] == 0]
@@ -106,7 +104,7 @@ def test_withholding_never_raises_a_rank(connection, how):
             withheld = copy.deepcopy(videos)
             for key in dict.fromkeys(chosen):
                 withhold(withheld, key, how)
-            after = ranks_of_a(connection, withheld, seeds)
+            after = ranks_of_a(connection, withheld, seeds, counted)
             assert [board for board in before if after[board] < before[board]] == []
             ranked += sum(1 < before[board] <= after[board] < math.inf for board in before)
             fell += after != before
@@ -129,12 +127,12 @@ def test_one_video_and_four_stills_are_not_first(tmp_path, common):
 def test_only_what_is_true_for_every_model_is_free(tmp_path):
     scores = {
         "a": [0.5, DELETED, 0.5, 0.5],
-        "claims more": [0.9, DELETED, DELETED, NO_WEIGHTS],
+        "lacks weights": [0.9, DELETED, NO_WEIGHTS, NO_WEIGHTS],
         "lacks that case": [0.5, "missing", 0.5, 0.5],
     }
     rows = overall(grid_of(tmp_path, {model: {ACCURACY: values} for model, values in scores.items()}))
     assert [rows[model].coverage for model in scores] == pytest.approx([1, 1 / 3, 3 / 4])
-    assert (rows["claims more"].cases_excused, rows["claims more"].cases_not_applicable) == (1, 2)
+    assert (rows["lacks weights"].cases_excused, rows["lacks weights"].cases_not_applicable) == (1, 2)
 
 
 def test_one_long_clip_does_not_unrank_everybody(tmp_path):
@@ -143,16 +141,21 @@ def test_one_long_clip_does_not_unrank_everybody(tmp_path):
     assert [(row.rank, row.mean, row.left_out) for row in rows.values()] == [(1, 0.5, CV)] * 2
 
 
-@pytest.mark.parametrize(
-    ("values", "seeds", "share", "lowering"),
-    [
-        ([0.5, DELETED, "image_prediction", "failed"], 1, 1 / 3, 2),
-        ([0.5, 0.5], 2, 0.5, 0),
-        ([NO_WEIGHTS, NO_WEIGHTS], 1, None, 0),
-        ([], 1, None, 0),
-    ],
-)
-def test_a_single_cell_has_the_same_coverage(values, seeds, share, lowering):
-    rows = [{"sample_id": str(n), "reason": None} | outcome(value) for n, value in enumerate(values)]
-    found, offenders = cell_coverage(rows, {row["sample_id"]: seeds for row in rows})
-    assert (found, len(offenders)) == (pytest.approx(share), lowering)
+def test_common_cases_pass_over_a_model_that_would_leave_none_and_name_it(tmp_path):
+    scores = {"a": [0.2, 0.4, 0.6, None], "b": [0.1, 0.3, None, None], "few": [None, None, None, 0.9]}
+    grid = grid_of(tmp_path, {model: {MAGNITUDE: values} for model, values in scores.items()})
+    rows = overall(grid, common=True)
+    assert {model: row.mean for model, row in rows.items()} == pytest.approx(
+        {"a": 0.3, "few": None, "b": 0.2}
+    )
+    said = " ".join(notes.caveats(list(rows.values()), Scope(common=True), grid))
+    assert "other models share: few." in said
+    assert "2 of 4 cases. b has the fewest" in said
+
+
+def test_a_metric_that_is_not_scored_yet_keeps_its_share_of_overall(tmp_path):
+    grid = grid_of(tmp_path, {model: {MAGNITUDE: [0.5, 0.6], ACCURACY: STALE} for model in "ab"})
+    assert {row.metric: row.weight for row in standings(grid) if row.level == "metric"} == {
+        ACCURACY: 0.5,
+        MAGNITUDE: 0.5,
+    }

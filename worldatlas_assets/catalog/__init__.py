@@ -1,21 +1,20 @@
 """What there is to score: every model's videos and masks for every case, with content hashes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from metric_impl.errors import Unscored, unknown
+from metric_impl.errors import Missing, SettingsError, Unscored, unknown
 from metric_impl.inputs.mask_source import DeclaredGeometry, MaskSource
 from worldatlas_assets.catalog.discovery import Discovery
 from worldatlas_assets.catalog.findings import Findings
-from worldatlas_assets.catalog.manifest import Case, read_manifest
+from worldatlas_assets.catalog.manifest import DEFAULT_SUITE, Case, read_manifest
 from worldatlas_assets.catalog.masks import CaseMasks, MaskFinder, with_default_masks
-from worldatlas_assets.catalog.naming import DEFAULT_SUITE, name_cases
+from worldatlas_assets.catalog.owing import Past, Seed, absent_seeds, too_few, withdrawn
 from worldatlas_assets.catalog.predictions import Claim, Contents, Model, Prediction
 from worldatlas_assets.catalog.sample import sampling_order
-from worldatlas_assets.catalog.seeds import owed_seeds
 from worldatlas_assets.workspace.settings import Workspace
 
 
@@ -29,7 +28,7 @@ class Partition(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One model's attempt at one case."""
+    """One video that a model owes or has handed in. It gets one row for each metric."""
 
     case: Case
     video: Prediction | Unscored
@@ -52,17 +51,18 @@ class Catalog:
         self,
         workspace: Workspace,
         sample: int | None = None,
-        published: Callable[[], Collection[str]] = tuple,
+        past: Past | None = None,
+        more: Sequence[Case] = (),
     ) -> None:
-        """A model that has been `published` may have settings while its files are away."""
-        self.workspace, self.sample, self._published = workspace, sample, published
+        """`more` are cases to try out beside the manifest's."""
+        self._more = list(more)
+        self.workspace, self.sample, self.past = workspace, sample, past or Past()
         self._contents = Contents(workspace.root / "cache")
         self.hashes = self._contents.hashes
         self._remap = {old: workspace.locate(new) for old, new in workspace.settings.remap.items()}
         self._masks = MaskFinder(workspace.root, self.hashes)
         self._entries: dict[Partition, list[Entry]] = {}
         self._inputs: dict[str, str | None] = {}
-        self._owed: dict[str, dict[str, int]] = {}
 
     @cached_property
     def discovery(self) -> Discovery:
@@ -72,7 +72,8 @@ class Catalog:
     def models(self) -> dict[str, Model]:
         settings, found = self.workspace.settings, self.discovery.models
         for name in sorted(settings.models.keys() - {*settings.retired, *found}):
-            if not (self.discovery.is_away(name) or name in self._published()):
+            # A published model may have settings while its files are away.
+            if not (self.discovery.is_away(name) or name in self.past.models()):
                 raise unknown("model in worldatlas.toml", name, found)
         return {
             name: Model(files, self._contents, self._remap, self._claim)
@@ -88,12 +89,9 @@ class Catalog:
 
     @cached_property
     def all_cases(self) -> list[Case]:
-        cases = self._listed if self.workspace.settings.manifest else self._cases_by_name()
+        cases = self._listed
         if self.workspace.settings.input:
-            find = self.discovery.input_of
-            cases = [
-                case if case.input_path else case.model_copy(update={"path": find(case)}) for case in cases
-            ]
+            cases = [case.model_copy(update={"path": self.discovery.input_of(case)}) for case in cases]
         return [with_default_masks(case, self.workspace.root) for case in cases]
 
     @cached_property
@@ -103,8 +101,8 @@ class Catalog:
             return self._whole_suites
         suites = {}
         for suite, cases in self._whole_suites.items():
-            # A reference row's own cases take no place from those that the ranks rest on.
-            groups = [c for c in cases if self.seeds(c)], [c for c in cases if not self.seeds(c)]
+            # Cases that nobody owes take no place from those that the ranks rest on.
+            groups = [c for c in cases if c.seeds], [c for c in cases if not c.seeds]
             chosen = (case for group in groups for case in sampling_order(group)[: self.sample])
             suites[suite] = sorted(chosen, key=lambda case: case.sample_id)
         return suites
@@ -116,44 +114,37 @@ class Catalog:
             Partition(model, suite)
             for model in self.models
             for suite in self._entered[model]
-            if any(self._concerns(model, case) for case in self.suites[suite])
+            if any(self.owed(model, case) or self.models[model].count(case) for case in self.suites[suite])
         ]
 
-    def seeds(self, case: Case) -> int:
-        """How many videos of this case each ranked model owes. 0 where only reference rows have it."""
-        if case.suite not in self._owed:
-            self._owed[case.suite] = self._owed_in(case.suite)
-        return self._owed[case.suite][case.sample_id]
+    def owed(self, model: str, case: Case) -> int:
+        return 0 if model in self.references else case.seeds
 
     def entries(self, partition: Partition) -> list[Entry]:
-        """By case, then by seed. A case that is owed and has no video has one entry, which says so."""
+        """By case, then by seed. Each video that is owed and absent has an entry, which says so."""
         if partition not in self._entries:
             cases = self.suites[partition.suite] if partition in self.partitions else []
-            self._entries[partition] = self._entries_of(partition.model, cases) if cases else []
+            self._entries[partition] = list(self._entries_of(*partition, cases)) if cases else []
             self._contents.save()
         return self._entries[partition]
 
     def unchanged(self, entry: Entry) -> bool:
         """Whether the files still hold what was hashed."""
         assert isinstance(entry.video, Prediction)
-        try:
-            same_video = self._contents.sha256(entry.video.path) == entry.video.sha256
-        except OSError:
+        hashed = [(entry.video.path, entry.video.sha256)]
+        if (image := entry.case.input_path) and (digest := self._inputs.get(image)):
+            hashed.append((image, digest))
+        if any(self._sha256(path) != digest for path, digest in hashed):
             return False
         masks = MaskFinder(self.workspace.root, self.hashes)
-        return same_video and (
-            isinstance(entry.masks, Unscored) or masks.of(entry.case, entry.video.sha256) == entry.masks
-        )
+        return isinstance(entry.masks, Unscored) or masks.of(entry.case, entry.video.sha256) == entry.masks
 
     def input_sha256(self, case: Case) -> str | None:
         """None when the case has no input, or not the one that the manifest describes."""
         if not (path := case.input_path):
             return None
         if path not in self._inputs:
-            try:
-                self._inputs[path] = self._contents.sha256(path)
-            except OSError:
-                self._inputs[path] = None
+            self._inputs[path] = self._sha256(path)
         digest = self._inputs[path]
         return digest if not case.source_sha256 or case.source_sha256.lower() == digest else None
 
@@ -168,25 +159,29 @@ class Catalog:
 
     @cached_property
     def findings(self) -> Findings:
-        return Findings(self.workspace, self.discovery, self.models, self.all_cases, self.references)
+        return Findings(
+            self.workspace, self.discovery, self.models, self.all_cases, self.references, self.past
+        )
 
     @cached_property
     def _listed(self) -> list[Case]:
-        manifest = self.workspace.settings.manifest
-        return read_manifest(self.workspace.locate(manifest), self._remap) if manifest else []
+        settings, registry = self.workspace.settings, self.workspace.protocol.registry
+        if not settings.manifest:
+            return self._more
+        path, columns = self.workspace.locate(settings.manifest), registry.columns(registry.stages)
+        return read_manifest(path, self._remap, settings.columns, columns) + self._more
 
-    def _cases_by_name(self) -> list[Case]:
-        named = name_cases({name: model.files for name, model in self.models.items()}, self.references)
-        # model_construct: a name is taken as it is, with any spaces around it.
-        return [
-            Case.model_construct(
-                suite=suite, sample_id=case, seeds=None if named.is_owed((suite, case)) else 0
-            )
-            for suite, case in named.cases
-        ]
+    def _sha256(self, path: str) -> str | None:
+        try:
+            return self._contents.sha256(path)
+        except OSError:
+            return None
 
     @cached_property
     def _whole_suites(self) -> dict[str, list[Case]]:
+        if not self.all_cases and (manifest := self.workspace.settings.manifest):
+            add = self.findings.add_command
+            raise SettingsError(f"{self.workspace.locate(manifest)} has no cases. To list the videos': {add}")
         suites = defaultdict(list)
         for case in sorted(self.all_cases, key=lambda case: (case.suite, case.sample_id)):
             suites[case.suite].append(case)
@@ -206,41 +201,30 @@ class Catalog:
                 entered[name] = list(self._whole_suites)
         return entered
 
-    def _concerns(self, model: str, case: Case) -> bool:
-        return bool(self.models[model].count(case) if model in self.references else self.seeds(case))
-
-    def _owed_in(self, suite: str) -> dict[str, int]:
-        cases, pattern = self._whole_suites[suite], self.discovery.pattern
-        declared = [case.seeds for case in cases]
-        if not (self.references or (pattern and pattern.has_seeds) or 0 in declared):
-            return {case.sample_id: case.seeds or 1 for case in cases}
-        counts = {
-            name: list(map(model.count, cases))
-            for name, model in self.models.items()
-            if suite in self._entered[name]
-        }
-        shown = [counts.pop(name) for name in self.references if name in counts]
-        ranked = list(counts.values())
-        owed = owed_seeds(ranked, declared)
-        for index in range(len(cases)):
-            if any(row[index] for row in shown) and not any(row[index] for row in ranked):
-                owed[index] = 0
-        return {case.sample_id: count for case, count in zip(cases, owed, strict=True)}
-
-    def _entries_of(self, name: str, cases: list[Case]) -> list[Entry]:
-        model, declared = self.models[name], self.workspace.settings.models.get(name)
+    def _entries_of(self, name: str, suite: str, cases: list[Case]) -> Iterator[Entry]:
+        declared = self.workspace.settings.models.get(name)
         written = declared.geometry if declared else None
         geometry = DeclaredGeometry(type=written) if isinstance(written, str) else written or None
         verify = declared.verify_first_frame if declared and geometry else True
-        entries = []
+        pattern = self.discovery.pattern
+        published = self.past.seeds(name, suite) if pattern and pattern.has_seeds else {}
         for case in cases:
-            for seed, video in model.videos(case, self.input_sha256) if self._concerns(name, case) else ():
+            for seed, video in self._videos(name, case, published.get(case.sample_id, ())).items():
                 masks = self._masks.of(case, video.sha256 if isinstance(video, Prediction) else None)
                 if isinstance(video, Prediction) and video.geometry:
-                    entries.append(Entry(case, video, masks, video.geometry, False, seed))
+                    yield Entry(case, video, masks, video.geometry, False, seed)
                 else:
-                    entries.append(Entry(case, video, masks, geometry, verify, seed))
-        return entries
+                    yield Entry(case, video, masks, geometry, verify, seed)
+
+    def _videos(self, name: str, case: Case, published: Sequence[Seed]) -> dict[Seed, Prediction | Unscored]:
+        model = self.models[name]
+        videos = dict(model.videos(case, self.input_sha256))
+        if not (owed := self.owed(name, case)) or not (absent := absent_seeds(owed, videos, published)):
+            return videos
+        if len(published) > owed:
+            return videos | dict.fromkeys(absent, withdrawn(name, len(published)))
+        why = model.locate(case)
+        return videos | dict.fromkeys(absent, why if isinstance(why, Missing) else too_few(len(videos), owed))
 
     def _claim(self, case: Case) -> Claim:
         if not (rivals := self._namesakes.get(case.stem)):

@@ -1,7 +1,7 @@
 """Finds a workspace's models and input images below its predictions folder."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cached_property
 
 from natsort import natsorted
@@ -18,18 +18,19 @@ from worldatlas_assets.catalog.layouts import (
 )
 from worldatlas_assets.catalog.manifest import Case
 from worldatlas_assets.catalog.pattern import Pattern
-from worldatlas_assets.catalog.tree import Tree, spelled
+from worldatlas_assets.catalog.tree import Tree, spelled, stem_of
 from worldatlas_assets.workspace.layout import OWN_FOLDERS
 from worldatlas_assets.workspace.settings import Workspace
 
 
 class Discovery:
-    def __init__(self, workspace: Workspace, listed: Iterable[Case]) -> None:
+    def __init__(self, workspace: Workspace, listed: Sequence[Case]) -> None:
         """The input images and masks of the `listed` cases are nobody's videos, wherever they lie."""
         settings = workspace.settings
         self._workspace, self._listed = workspace, listed
         self.root = str(workspace.locate(settings.predictions or "."))
-        self.pattern = Pattern(settings.pattern) if settings.pattern else None
+        self.names = {case.stem for case in listed}
+        self.pattern = Pattern(settings.pattern, cases=self.names) if settings.pattern else None
 
     @cached_property
     def tree(self) -> Tree:
@@ -69,13 +70,23 @@ class Discovery:
         return os.path.islink(path := f"{self.root}/{model}") and not os.path.exists(path)  # noqa: PTH110, PTH114
 
     def input_of(self, case: Case) -> str | None:
-        places = (spelled(case.suite), spelled(case.stem)), (None, spelled(case.stem))
-        return next((self._inputs[place][0] for place in places if place in self._inputs), None)
+        """The manifest's, unless it has none or a file's name that leads nowhere."""
+        name, path = case.stem, case.input_path
+        if path and self._inputs and not os.path.lexists(path):
+            name = stem_of(path.rpartition("/")[2]) if os.path.dirname(path) == self._beside else ""  # noqa: PTH120
+        elif path:
+            return path
+        places = (spelled(case.suite), spelled(name)), (None, spelled(name))
+        return next((self._inputs[place][0] for place in places if place in self._inputs), path)
+
+    @cached_property
+    def _beside(self) -> str:
+        return str(self._workspace.locate(self._workspace.settings.manifest or ".").parent)
 
     @cached_property
     def _inputs(self) -> dict[Place, list[str]]:
         text = self._workspace.settings.input
-        return match_inputs(self.root, Pattern(text, needed=["case"])) if text else {}
+        return match_inputs(self.root, Pattern(text, needed=["case"], cases=self.names)) if text else {}
 
     def _model_folders(self) -> dict[str, ModelFolder]:
         tree = self.tree

@@ -18,7 +18,9 @@ Seeds = dict[str | None, list[str]]
 """Paths by seed. More than one for a seed is a fault."""
 
 
-class Clip(NamedTuple):
+class Found(NamedTuple):
+    """A video, under the names that its path gives it."""
+
     path: str
     suite: str | None
     case: str
@@ -36,8 +38,7 @@ class Files(ABC):
         """Raises OSError."""
 
     @abstractmethod
-    def clips(self) -> list[Clip]:
-        """Everything that is a video, under the name that its path gives it."""
+    def clips(self) -> list[Found]: ...
 
     @abstractmethod
     def has_suite(self, suite: str) -> bool: ...
@@ -48,11 +49,10 @@ class Files(ABC):
     def written_at(self) -> float:
         """When its files last changed. A copy can keep old mtimes, but not ctimes."""
         tops = [self.folder] if self.folder else [clip.path for clip in self.clips()]
-        below = (
-            f"{folder}/{name}" for top in tops for folder, _, names in os.walk(top) for name in (".", *names)
-        )
+        folders = (each for top in filter(self.tree.is_folder, tops) for each in self.tree.walk(top))
+        below = (path for folder, has in folders for path in (folder, *has.videos, *has.images, *has.others))
         try:
-            return max(os.lstat(path).st_ctime for paths in (tops, below) for path in paths)
+            return max(os.lstat(path).st_ctime for path in (*tops, *below))
         except FileNotFoundError:  # Renamed under us, as copying tools do.
             return float("inf")
 
@@ -71,7 +71,7 @@ class ModelFolder(Files):
         found = self._names_in(folder).get(spelled(name))
         return {None: self.tree.choose(found)} if found else {}
 
-    def clips(self) -> list[Clip]:
+    def clips(self) -> list[Found]:
         return self._clips
 
     def has_suite(self, suite: str) -> bool:
@@ -83,12 +83,12 @@ class ModelFolder(Files):
         return f"The model's folder has no {suite}/{stem}.mp4 or {stem}.mp4, in any video format."
 
     @cached_property
-    def _clips(self) -> list[Clip]:
+    def _clips(self) -> list[Found]:
         clips = []
         for path in self.tree.clips_below(self.folder):
             name = (path if self.tree.is_folder(path) else stem_of(path))[len(self.folder) + 1 :]
             first, slash, rest = name.partition("/")
-            clips.append(Clip(path, first, rest) if slash else Clip(path, None, name))
+            clips.append(Found(path, first, rest) if slash else Found(path, None, name))
         return clips
 
     def _folder_at(self, relative: str) -> str | None:
@@ -116,7 +116,7 @@ class MatchedFiles(Files):
         super().__init__(tree, folder)
         self._pattern = pattern
         self._places: dict[Place, Seeds] = {}
-        self._clips: list[Clip] = []
+        self._clips: list[Found] = []
         for place, seeds in matched.items():
             chosen = {seed: tree.choose(seeds[seed]) for seed in sorted(seeds, key=_seed_order)}
             clips = {
@@ -126,12 +126,12 @@ class MatchedFiles(Files):
             }
             # Beside videos, a still with a number of its own is a thumbnail and no seed.
             self._places[place] = clips or dict([next(iter(chosen.items()))])
-            self._clips += (Clip(path, *place) for paths in clips.values() for path in paths)
+            self._clips += (Found(path, *place) for paths in clips.values() for path in paths)
 
     def at(self, suite: str | None, stem: str) -> Seeds:
         return self._places.get((suite and spelled(suite), spelled(stem)), {})
 
-    def clips(self) -> list[Clip]:
+    def clips(self) -> list[Found]:
         return self._clips
 
     def has_suite(self, suite: str) -> bool:

@@ -2,20 +2,21 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from metric_impl.errors import SettingsError
-from worldatlas_assets.catalog.records import Record, read_records
+from worldatlas_assets.catalog.records import MAX_RECORDS, Record, column_name, read_rows, validated
 
 NAME = r"[^\x00-\x1f]+"
 MAX_NAME = 1000
 MAX_SEEDS = 1000
+DEFAULT_SUITE = "default"
 Name = Annotated[str, Field(pattern=f"^{NAME}$", max_length=MAX_NAME)]
 
 BINDING_ONLY = "source_filename_v1"
@@ -39,6 +40,10 @@ def _rate(value: object) -> object:
         with suppress(ValueError, ArithmeticError):
             return float(Fraction(text) if "/" in text else text)
     return value
+
+
+def _count(value: object) -> object:
+    return 1 if _unless_unknown(value) is None else value
 
 
 Unknowable = BeforeValidator(_unless_unknown)
@@ -70,15 +75,20 @@ class Case(Strata):
     has_mask: Annotated[bool | None, Unknowable] = None
     mask_count: Annotated[Annotated[int, Field(ge=0)] | None, Unknowable] = None
     fps: Annotated[Annotated[float, Field(ge=0)] | None, BeforeValidator(_rate)] = None
-    seeds: Annotated[Annotated[int, Field(ge=0, le=MAX_SEEDS)] | None, Unknowable] = Field(
-        default=None, exclude=True
-    )
-    """How many videos each ranked model owes. Only `Catalog.seeds` is ever stored."""
+    seeds: Annotated[int, Field(ge=0, le=MAX_SEEDS), BeforeValidator(_count)] = 1
+    """How many videos each ranked model owes. With 0, videos are scored and enter no mean."""
     sample_id_policy: str | None = None
+    columns: tuple[tuple[str, Any], ...] = ()
+    """Those that stages read, as they are written."""
 
     @property
     def stem(self) -> str:
         return self.prediction_stem or self.sample_id
+
+    @property
+    def name(self) -> tuple[str, str]:
+        """As its videos' paths have it."""
+        return self.suite, self.stem
 
     @property
     def input_path(self) -> str | None:
@@ -94,13 +104,24 @@ class Case(Strata):
     def shown_prompt(self) -> str | None:
         return getattr(self, self.prompt_source) if self.prompt_source else None
 
+    def column(self, name: str) -> Any:
+        """`prompt` is there under whichever name the manifest gives it."""
+        return dict(self.columns).get(name, self.shown_prompt if name == "prompt" else None)
 
-def read_manifest(path: Path, remap: Mapping[str, Path]) -> list[Case]:
-    """The cases, with their paths remapped and made absolute."""
+
+def read_manifest(
+    path: Path, remap: Mapping[str, Path], renamed: Mapping[str, str] = {}, columns: Collection[str] = ()
+) -> list[Case]:
+    """The cases, with their paths remapped and made absolute. `renamed` has the file's names for our keys."""
     cases, folder = [], str(path.parent)
     lines: dict[tuple[str, str], int] = {}
     claims: dict[tuple[str, str], int] = {}
-    for number, case in read_records(path, Case):
+    unsuited = []
+    for number, row in read_rows(path, renamed.get("sample_id", "sample_id")):
+        row = {key: value for key, value in row.items() if key not in renamed} | dict(_cells(row, renamed))
+        unsuited += [number] * ("suite" not in row)
+        row["columns"] = _cells(row, {name: name for name in columns})
+        case = validated(path, number, Case, {"suite": DEFAULT_SUITE} | row)
         if (first := lines.setdefault((case.suite, case.sample_id), number)) != number:
             raise SettingsError(
                 f"{path}, line {number}: sample_id {case.sample_id!r} is on line {first} too. "
@@ -118,12 +139,24 @@ def read_manifest(path: Path, remap: Mapping[str, Path]) -> list[Case]:
             key: value for key in ("path", "reference_path", "mask_path") if (value := getattr(case, key))
         }
         cases.append(case.model_copy(update={k: locate(v, folder, remap) for k, v in written.items()}))
-    if not cases:
-        raise SettingsError(f"{path} has no cases.")
+    if unsuited and any(case.suite != DEFAULT_SUITE for case in cases):
+        raise SettingsError(f"{path}, line {unsuited[0]}: suite: Field required, since other cases have one.")
+    if sum(case.seeds for case in cases) > MAX_RECORDS:
+        raise SettingsError(
+            f"{path} asks each model for over {MAX_RECORDS:,} videos, the limit. Check its seeds."
+        )
     return cases
 
 
+def _cells(row: Mapping[str, Any], names: Mapping[str, str]) -> list[tuple[str, Any]]:
+    found = ((ours, row.get(theirs, row.get(column_name(theirs)))) for ours, theirs in names.items())
+    return [(ours, value) for ours, value in found if value is not None]
+
+
 def locate(written: str, start: str, remap: Mapping[str, Path | str]) -> str:
+    # A backslash is Windows' separator, unless a name here really holds it.
+    if "\\" in written and os.path.lexists(as_it_is := _joined(start, written)):
+        return as_it_is
     path = written.replace("\\", "/")
     for old in sorted(remap, key=len, reverse=True):
         prefix = old.replace("\\", "/").rstrip("/") + "/"

@@ -1,9 +1,11 @@
 """Finds a case's masks and hashes all that decides what they mean."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
@@ -63,16 +65,66 @@ class Meta(BaseModel):
     last_manual_deletion: str | None = None
     worldatlas: Making
 
-    def lists(self, files: list[Path], hashes: HashCache) -> bool:
-        """Whether these are the very files that were saved."""
-        return [(f.name, hashes.sha256(f)) for f in files] == [(m.file, m.sha256) for m in self.saved_masks]
 
-    def outdated_by(self, subject: str | None, files: list[Path], hashes: HashCache) -> bool:
+class Origin(StrEnum):
+    """Who made the masks that a folder holds."""
+
+    NOBODY = "none"
+    NETWORKS = "made"
+    PERSON = "mended"
+    ELSEWHERE = "not ours"
+
+
+@dataclass(frozen=True)
+class MaskFolder:
+    """What a mask_path holds, and where that came from."""
+
+    files: list[Path]
+    hashes: list[str]
+    meta: Path | None
+    ours: Meta | None
+    """None unless `worldatlas masks` wrote the meta.json."""
+
+    @classmethod
+    def read(cls, folder: Path, hashes: HashCache) -> Self:
+        """Raises OSError."""
+        files = [folder] if folder.is_file() else mask_files(folder)
+        meta, ours = folder / META if (folder / META).exists() else None, None
+        if meta:
+            with meta.open("rb") as file, suppress(ValidationError):
+                ours = Meta.model_validate_json(file.read(MAX_META_BYTES))
+        return cls(files, list(map(hashes.sha256, files)), meta, ours)
+
+    @property
+    def as_saved(self) -> bool:
+        held = [(file.name, digest) for file, digest in zip(self.files, self.hashes, strict=True)]
+        return self.ours is not None and held == [(each.file, each.sha256) for each in self.ours.saved_masks]
+
+    @property
+    def prompt(self) -> Prompt | None:
+        """What the networks made these very files from, if they did."""
+        return self.ours.worldatlas.prompt if self.ours and self.as_saved else None
+
+    @property
+    def origin(self) -> Origin:
+        if self.ours is None:
+            # Upstream's meta.json alone records that a person deleted the masks.
+            return Origin.ELSEWHERE if self.files or self.meta else Origin.NOBODY
+        return (
+            Origin.NETWORKS
+            if self.prompt
+            else Origin.PERSON
+            if self.files or self.as_saved
+            else Origin.NOBODY
+        )
+
+    def for_another_picture(self, sha256: str | None) -> bool:
+        return self.ours is not None and self.ours.worldatlas.picture_sha256 != sha256
+
+    def for_another_subject(self, subject: str | None) -> bool:
         """A new subject outdates what was made from words, and never what a person pointed at."""
-        prompt = self.worldatlas.prompt
-        if subject in (None, self.worldatlas.subject) or not prompt or prompt.places:
-            return False
-        return self.lists(files, hashes)
+        worded = self.prompt is not None and not self.prompt.places
+        return worded and self.ours is not None and subject not in (None, self.ours.worldatlas.subject)
 
 
 @dataclass(frozen=True)
@@ -117,23 +169,13 @@ def own_frame_folder(root: Path, case: Case, video_sha256: str) -> Path:
     return case_folder(root, case) / video_sha256[:16]
 
 
-def read_meta(folder: Path) -> Meta | None:
-    """None unless `worldatlas masks` wrote it."""
-    try:
-        with (folder / META).open("rb") as file:
-            return Meta.model_validate_json(file.read(MAX_META_BYTES))
-    except (FileNotFoundError, NotADirectoryError, ValidationError):
-        return None
-
-
 def _find(
     case: Case, folder: Path, hashes: HashCache, video_sha256: str | None = None
 ) -> CaseMasks | Unscored:
     try:
-        files = [folder] if folder.is_file() else mask_files(folder)
-        meta = folder / META if (folder / META).exists() else None
-        contents = [hashes.sha256(file) for file in (*files, meta) if file]
-        ours = read_meta(folder) if meta else None
+        held = MaskFolder.read(folder, hashes)
+        files, meta, ours = held.files, held.meta, held.ours
+        contents = [*held.hashes, *([hashes.sha256(meta)] if meta else [])]
     except OSError as error:
         if video_sha256 or folder.parts[-3:] == case_folder(Path(), case).parts:
             return NO_MASKS
@@ -151,9 +193,7 @@ def _find(
         )
         digest = fingerprint(contents, input_sha256, case.relative_path, case.mask_count, case.has_mask)
         return CaseMasks(source, digest, own_frame=bool(video_sha256))
-    if ours.worldatlas.picture_sha256 != (input_sha256 or video_sha256) or ours.outdated_by(
-        case.subject, files, hashes
-    ):
+    if held.for_another_picture(input_sha256 or video_sha256) or held.for_another_subject(case.subject):
         message = f"The masks in {folder} are for another picture or subject. Run `worldatlas masks`."
         return Failed("masks_outdated", message)
     if not files and not ours.saved_masks and not ours.last_manual_deletion:
@@ -162,7 +202,7 @@ def _find(
         )
     # How the masks were made decides nothing, and people may add or delete files beside our record.
     source = MaskSource(tuple(files), None if files else meta, input_path)
-    digest = fingerprint(contents[: len(files)] or contents, input_sha256)
+    digest = fingerprint(held.hashes or contents, input_sha256)
     return CaseMasks(source, digest, own_frame=bool(video_sha256))
 
 

@@ -2,8 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Collection, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Sequence
+from unicodedata import normalize
 
 from metric_impl.errors import SettingsError, unknown
 
@@ -23,8 +23,12 @@ def literal(text: str) -> str:
 
 
 class Pattern:
-    def __init__(self, text: str, needed: Collection[str] = ("model", "case")) -> None:
-        self.text = text
+    def __init__(
+        self, text: str, needed: Collection[str] = ("model", "case"), cases: Iterable[str] = ()
+    ) -> None:
+        """The names of the known `cases` say where a name splits."""
+        self.text, self._cases = text, {normalize("NFC", case) for case in cases}
+        self._lengths = sorted(set(map(len, self._cases)), reverse=True)
         # What comes before the first field is a path like any other, so it may lead elsewhere with `..`.
         self.start = re.split(r"[][{}*\\]", text)[0].rpartition("/")[0] or "/" * text.startswith("/")
         self._parts = self._parse(text.removeprefix(self.start).strip("/"))
@@ -33,24 +37,41 @@ class Pattern:
             if f"{{{name}}}" not in always:
                 raise self._error(f"it needs {{{name}}}, outside any [ ]")
         self.has_seeds = any(token.startswith("{seed") for tokens, _ in self._parts for token in tokens)
+        self._expressions, self._marked = self._compile("[^/]+"), self._compile("\0")
 
     def match(self, path: str, is_folder: bool = False) -> dict[str, str] | None:
         """The fields of a path below `start`. A folder of frames needs no extension to match `.*`."""
-        name = f"{path}." if is_folder and self.text.endswith(_EXTENSION) else path
-        for expression in self._expressions:
-            if found := expression.fullmatch(name):
-                return found.groupdict()
+        name = normalize("NFC", f"{path}." if is_folder and self.text.endswith(_EXTENSION) else path)
+        if not (splits := self._splits(name)) or not self._cases:
+            return next(iter(splits), None)
+        listed = [fields for fields in splits if fields["case"].strip() in self._cases]
+        return (
+            max(listed, key=lambda fields: len(fields["case"]))
+            if listed
+            else self._around_id(name) or splits[0]
+        )
+
+    def _splits(self, name: str) -> list[dict[str, str]]:
+        return [found.groupdict() for each in self._expressions if (found := each.fullmatch(name))]
+
+    def _around_id(self, name: str) -> dict[str, str] | None:
+        """Tries each known case that the name holds in the place of {case}, the longest first."""
+        for length in self._lengths:
+            for start in range(len(name) - length + 1):
+                if (case := name[start : start + length]) in self._cases:
+                    for marked in f"{name[:start]}\0{name[start + length :]}", name.replace(case, "\0"):
+                        for found in filter(None, (each.fullmatch(marked) for each in self._marked)):
+                            return {key: text.replace("\0", case) for key, text in found.groupdict().items()}
         return None
 
-    @cached_property
-    def _expressions(self) -> list[re.Pattern[str]]:
+    def _compile(self, case: str) -> list[re.Pattern[str]]:
         """One for each choice of optional parts, the fullest first."""
         choices = [(tokens, []) if optional else (tokens,) for tokens, optional in self._parts]
         forms = [list(itertools.chain(*parts)) for parts in itertools.product(*choices)]
         # `.*` takes the extension alone where it can, which leaves `wan2.1` whole.
         ends = (r"\.[^./]*", r"\.[^/]*") if self.text.endswith(_EXTENSION) else ("",)
         return [
-            re.compile(_expression(form[:-2] if end else form) + end, re.IGNORECASE)
+            re.compile(_expression(form[:-2] if end else form, case) + end, re.IGNORECASE)
             for end in ends
             for form in forms
         ]
@@ -77,7 +98,7 @@ class Pattern:
         return SettingsError(f"Cannot use the pattern '{self.text}': {problem}.")
 
 
-def _expression(tokens: Sequence[str]) -> str:
+def _expression(tokens: Sequence[str], case: str) -> str:
     """Where a name can be split in several ways, the case takes the most."""
     pieces, seen = [], set()
     for before, token in itertools.pairwise(["/", *tokens]):
@@ -88,7 +109,7 @@ def _expression(tokens: Sequence[str]) -> str:
             elif name == "seed":
                 body = f"{SEED_NUMBER}|[^/{re.escape(before) if before in ('-', '_', ' ', '.') else ''}]+?"
             else:
-                body = "[^/]+" if name == "case" else "[^/]+?"
+                body = case if name == "case" else "[^/]+?"
             pieces.append(f"(?P={name})" if name in seen else f"(?P<{name}>{body})")
             seen.add(name)
         elif token.startswith("*"):

@@ -62,8 +62,8 @@ class Contents:
         return content_hash(path, self.hashes.sha256)
 
     def reading(self, path: str, sha256: str) -> str:
-        """To tell, an AVI file has to be decoded and an animated image walked."""
-        if not path.lower().endswith((".avi", ".gif", ".apng", ".png", ".webp")):
+        """To tell, an animated image has to be walked."""
+        if not path.lower().endswith((".gif", ".apng", ".png", ".webp")):
             return reading_revision(path)
         if sha256 not in self._readings:
             self._readings[sha256], self._changed = reading_revision(path), True
@@ -85,9 +85,6 @@ class Model:
         self._contents, self._remap, self._claim = contents, remap, claim
         self._located: dict[tuple[str, str], Seeds | Unscored] = {}
 
-    def written_at(self) -> float:
-        return self.files.written_at()
-
     def locate(self, case: Case) -> Seeds | Unscored:
         """Its files of this case, found without reading them."""
         key = case.suite, case.sample_id
@@ -106,9 +103,9 @@ class Model:
     def videos(
         self, case: Case, input_sha256: Callable[[Case], str | None]
     ) -> Iterator[tuple[str | None, Prediction | Unscored]]:
-        """By seed. There is at least one."""
+        """Those that `count` counts, by seed."""
         if isinstance(found := self.locate(case), Unscored):
-            yield None, found
+            yield from () if isinstance(found, Missing) else [(None, found)]
             return
         for seed, paths in found.items():
             try:

@@ -49,23 +49,33 @@ Rows = Iterator[tuple[int, dict[str, Any]]]
 
 
 def as_text(cell: str) -> str:
-    """A CSV cell that a spreadsheet leaves as it is. `read_records` takes the apostrophe off again."""
+    """A CSV cell that a spreadsheet leaves as it is. `read_rows` takes the apostrophe off again."""
     return f"'{cell}" if _MISREAD.fullmatch(cell) else cell
 
 
 def read_records(path: Path, kind: type[R]) -> Iterator[tuple[int, R]]:
     """Each record with its line number."""
-    fields = list(kind.model_fields)
+    return ((number, validated(path, number, kind, row)) for number, row in read_rows(path, "sample_id"))
+
+
+def read_rows(path: Path, key: str | None) -> Rows:
+    """Without empty cells. The header of a CSV file is the first line with the column `key`, or with any."""
     with _opened(path) as file:
-        is_csv = path.suffix.lower() in CSV_SUFFIXES
-        rows = _csv_rows(path, file) if is_csv else _json_rows(path, file)
+        rows = _csv_rows(path, file, key) if path.suffix.lower() in CSV_SUFFIXES else _json_rows(path, file)
         for number, row in _within_limit(path, rows):
-            # An empty cell or string says as little as an absent key.
-            values = {key: row[key] for key in fields if not _blank(row.get(key))}
-            try:
-                yield number, kind.model_validate(values)
-            except ValidationError as error:
-                raise _at(path, number, explain(error)) from error
+            yield number, {name: value for name, value in row.items() if not _blank(value)}
+
+
+def validated(path: Path, number: int, kind: type[R], row: dict[str, Any]) -> R:
+    try:
+        return kind.model_validate(row)
+    except ValidationError as error:
+        raise _at(path, number, explain(error)) from error
+
+
+def column_name(written: str) -> str:
+    """As a CSV file's header is read."""
+    return "_".join(written.lower().split())
 
 
 def read_lines(path: Path, kind: TypeAdapter[T]) -> Iterator[T]:
@@ -78,17 +88,17 @@ def read_lines(path: Path, kind: TypeAdapter[T]) -> Iterator[T]:
                 raise _at(path, number, explain(error)) from error
 
 
-def find_header(path: Path, file: TextIO) -> Header:
+def find_header(path: Path, file: TextIO, key: str | None) -> Header:
     """Spreadsheets put titles and empty rows above the header, and choose the delimiter by locale."""
     for number, line in enumerate(itertools.islice(file, 50), 1):
         delimiter = max(CSV_DELIMITERS, key=line.count)
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        columns = ["_".join(cell.lower().split()) for cell in cells]
-        if "sample_id" in columns:
+        columns = list(map(column_name, cells))
+        if column_name(key) in columns if key else any(columns):
             for name in {name for name in columns if name and columns.count(name) > 1}:
                 raise _at(path, number, f"the column {name} appears twice. Keep one.")
             return Header(number, columns, delimiter)
-    raise SettingsError(f"{path} has no header row with a sample_id column.")
+    raise SettingsError(f"{path} has no header row with a {key or 'sample_id'} column.")
 
 
 @contextmanager
@@ -166,8 +176,8 @@ def _array_rows(path: Path, text: str) -> Rows:
         yield number, row
 
 
-def _csv_rows(path: Path, file: TextIO) -> Rows:
-    header = find_header(path, file)
+def _csv_rows(path: Path, file: TextIO, key: str | None) -> Rows:
+    header = find_header(path, file, key)
     width = len(header.columns)
     reader = csv.reader(file, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     try:

@@ -2,13 +2,15 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from unicodedata import normalize
 
-from metric_impl.inputs.folders import clips_in, is_video_file
-from metric_impl.inputs.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_clutter
+from metric_impl.inputs.folders import holds_frames, is_video_file
+from metric_impl.inputs.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_clutter, remedy_for
 from worldatlas_assets.workspace.layout import OWN_MARKS, SETTINGS_FILE
 
 _NOT_UTF8 = re.compile("[\ud800-\udfff]")
@@ -69,6 +71,7 @@ class Tree:
         self._clips: dict[str, list[str]] = {}
         self._folders: set[str] = set()
         self._links: set[str] = set()
+        self.unreadable: set[str] = set()
 
     def relative(self, path: str) -> str:
         return path.removeprefix(f"{self.root.rstrip('/')}/")
@@ -92,14 +95,11 @@ class Tree:
         """Its videos and animated images, without thumbnails. With none, itself if it holds frames."""
         if folder not in self._clips:
             listing = self.listing(folder)
-            if listing.videos:
-                stems = set(map(stem_of, listing.videos)) if listing.images else ()
-                images = (path for path in listing.images if stem_of(path) not in stems)
-                clips = [*listing.videos, *filter(is_video_file, images)]
-            else:
-                listed = {folder, *listing.images}
-                clips = [path for path in clips_in(folder) if path in listed] if listing.images else []
-            self._clips[folder] = clips
+            stems = set(map(stem_of, listing.videos)) if listing.images else ()
+            images = (path for path in listing.images if stem_of(path) not in stems)
+            clips = [*listing.videos, *filter(is_video_file, images)]
+            framed = not clips and len(listing.images) > 1 and holds_frames(Path(folder))
+            self._clips[folder] = [folder] if framed else clips
         return self._clips[folder]
 
     def clips_below(self, top: str) -> Iterator[str]:
@@ -117,13 +117,29 @@ class Tree:
         files = [path for path in candidates if path not in self._folders]
         if videos := _in_video_formats(files):
             return without_twins(videos)
-        enclosed = [clip for path in candidates if path in self._folders for clip in self.clips_in(path)]
+        folders = (path for path in candidates if path in self._folders)
+        enclosed = [clip for path in folders for clip in self.clips_in(path) or self.clips_below(path)]
         clips = list(dict.fromkeys([*filter(is_video_file, files), *enclosed]))
         return without_twins(_in_video_formats(clips) or clips) or files or candidates
 
     def listed(self) -> Iterable[tuple[str, Listing]]:
         """The folders that have been looked into so far."""
         return self._listings.items()
+
+    def left_out(self) -> dict[str, list[str]]:
+        """What cannot be read and may hold videos, by why and what to do."""
+        found, listings = defaultdict[str, list[str]](list), [listing for _, listing in self.walk(self.root)]
+        for listing in listings:
+            found["these links lead nowhere: {}. Mount their disk"] += listing.dangling
+            found["their names are not UTF-8 text: {}. Rename them"] += listing.not_utf8
+            for path in listing.others:
+                if remedy := remedy_for(path):
+                    found[f"they are not read: {{}}. {remedy}"].append(path)
+        found["these folders cannot be opened: {}"] = sorted(self.unreadable)
+        found[f"each holds a {SETTINGS_FILE} of its own: {{}}"] = [
+            p for p, e in self.listed() if e.is_workspace
+        ]
+        return {why: list(map(self.relative, paths)) for why, paths in found.items() if paths}
 
     def _walk(self, folder: str, trail: list[str]) -> Iterator[tuple[str, Listing]]:
         """`trail` holds the real paths of the folders that led here, and ends with this one's."""
@@ -132,6 +148,7 @@ class Tree:
         try:
             listing = self.listing(folder)
         except OSError:
+            self.unreadable.add(folder)
             return
         yield folder, listing
         for below in listing.folders:

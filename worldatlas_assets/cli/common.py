@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from metric_impl.errors import CannotRun
+from metric_impl.errors import CannotRun, SettingsError
 from worldatlas_assets.workspace.layout import find_workspace
 
 if TYPE_CHECKING:
@@ -42,6 +42,14 @@ leading_workspace: list[Path] = []
 
 def workspace_root(option: Path | None) -> Path:
     return find_workspace(option or next(iter(leading_workspace), None))
+
+
+def assignments(option: str, written: Iterable[str] | None) -> dict[str, str]:
+    pairs = [each.partition("=") for each in written or ()]
+    for name, equals, value in pairs:
+        if not (name.strip() and equals and value.strip()):
+            raise SettingsError(f"{option} takes NAME=VALUE; got {name + equals + value!r}.")
+    return {name.strip(): value.strip() for name, _, value in pairs}
 
 
 def emit(row: Mapping[str, Any]) -> None:

@@ -46,7 +46,7 @@ def compare(
         choose_grids,
         choose_revision,
     )
-    from worldatlas_assets.rankings.notes import heading, lacking, not_official, unlike_formats
+    from worldatlas_assets.rankings.notes import ONE_PAIR, heading, lacking, not_official, unlike_formats
 
     scope = Scope(style=style, motion_category=category)
     with read_results(workspace_root(workspace)) as connection:
@@ -77,6 +77,8 @@ def compare(
             _show(here, f"{model} against {opponent}: {about}")
         if note := lacking(here[0]):
             notes.print(plain(note))
+    if any(row.distinguishable for row in rows) and any(len(grid.models) > 2 for grid in shared):
+        notes.print(ONE_PAIR)
     if any(row.unlike_formats for row in rows):
         notes.print(unlike_formats(shared[0]))
     if not all(row.official for row in rows):
@@ -84,7 +86,7 @@ def compare(
 
 
 def _show(rows: list["Matchup"], title: str) -> None:
-    from worldatlas_assets.rankings.figures import interval, number, percent
+    from worldatlas_assets.figures import interval, number, percent
     from worldatlas_assets.rankings.notes import verdict
 
     show_table(

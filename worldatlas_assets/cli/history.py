@@ -81,7 +81,7 @@ def history(
 
 
 def show_moves(rows: list[dict[str, Any]], title: str) -> None:
-    from worldatlas_assets.rankings.figures import number
+    from worldatlas_assets.figures import number
 
     show_table(
         ["metric", "model", "rank before", "rank after", "mean before", "mean after", "change"],

@@ -25,12 +25,17 @@ def import_reports(
     workspace: WorkspaceOption = None,
     name: Annotated[str, typer.Option(help="The revision to import into.")] = "upstream",
     model: Annotated[str | None, typer.Option(help="For one report. Default: its folder's name.")] = None,
+    manifest: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Makes this the list of cases that the import owes.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Read upstream's reports as a protocol of their own. -w may name a new folder."""
     from metric_impl.protocol import SHIPPED
     from worldatlas_assets.exchange.upstream_in import import_revision
+    from worldatlas_assets.figures import listed, plural
     from worldatlas_assets.publishing.building import publishing
+    from worldatlas_assets.store.parts import PartStore
     from worldatlas_assets.workspace.settings import Workspace
 
     if not name.strip() or name in SHIPPED:
@@ -41,7 +46,13 @@ def import_reports(
         Workspace.draft(named, None, None, "official").save()
     root = workspace_root(workspace)
     with publishing(root) as revisions:
-        import_revision(Workspace.open(root), revisions, name, reports)
+        revision = import_revision(Workspace.open(root), revisions, name, reports, manifest)
+    cases = PartStore(root).read(revision.cases).to_pylist()
+    owed = plural(sum(case["seeds"] > 0 for case in cases), "case")
+    others = [case["sample_id"] for case in cases if not case["seeds"]]
+    notes.print(plain(f"Its models owe {owed}. --manifest FILE changes that list."))
+    if others:
+        notes.print(plain(f"Not on the list, and so in no mean: {listed(others)}."), style="yellow")
     if as_json:
         emit({"revision": name, "models": list(reports)})
     command = shlex.join(["worldatlas", "leaderboard", "-w", str(root), "--protocol", name])

@@ -1,16 +1,21 @@
 import shlex
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from metric_impl.errors import SettingsError
-from worldatlas_assets.cli.common import JsonOption, emit, notes, plain
+from worldatlas_assets.cli.common import JsonOption, assignments, emit, notes, plain
+from worldatlas_assets.figures import listed, plural
 from worldatlas_assets.workspace.layout import find_workspace
 
 if TYPE_CHECKING:
     from worldatlas_assets.catalog import Catalog
-    from worldatlas_assets.catalog.guessing import Doubt
+    from worldatlas_assets.starting.guessing import Misread
+
+GRID_SIDE, NAME_WIDTH = 5, 20
 
 
 def init(
@@ -31,7 +36,13 @@ def init(
     ] = None,
     input_pattern: Annotated[
         str | None,
-        typer.Option("--input", metavar="P", help="Where input images lie, such as '{case}/original.*'."),
+        typer.Option(
+            "--input", metavar="P", help="A folder of input images, or such as '{case}/original.*'."
+        ),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OURS=THEIRS", help="The manifest's name for a column. Repeatable."),
     ] = None,
     reference: Annotated[
         list[str] | None,
@@ -40,7 +51,7 @@ def init(
     protocol: Annotated[str, typer.Option(help="official, fair, preview or a TOML file.")] = "official",
     as_is: Annotated[
         bool,
-        typer.Option("--as-is", help="Take every video for a case, even if it looks like a stray or a seed."),
+        typer.Option("--as-is", help="Read one folder a model, even if another layout fits better."),
     ] = False,
     add_cases: Annotated[
         bool, typer.Option("--add-cases", help="DIR is a workspace: add new videos' cases to its manifest.")
@@ -48,107 +59,161 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Make a workspace: find the models, cases and seeds, and write DIR/worldatlas.toml."""
-    from worldatlas_assets.catalog import Catalog, starting
-    from worldatlas_assets.catalog.naming import some
+    from worldatlas_assets import starting
+    from worldatlas_assets.catalog import Catalog
+    from worldatlas_assets.catalog.pattern import literal
+    from worldatlas_assets.planning.upgrade import create_store, open_workspace
+    from worldatlas_assets.starting.guessing import Misread
+    from worldatlas_assets.store.past import StoredPast
     from worldatlas_assets.workspace.settings import Workspace
 
     if add_cases:
-        if predictions or manifest or pattern or input_pattern or reference:
+        if predictions or manifest or pattern or input_pattern or reference or column:
             raise SettingsError("--add-cases goes by the workspace's settings. Give it only DIR.")
-        workspace = Workspace.open(find_workspace(folder))
-        added = [row["sample_id"] for row in starting.add_cases(workspace, as_is)]
-        notes.print(plain(f"Added {some(added)}." if added else "There are no new cases."))
+        workspace = open_workspace(find_workspace(folder))
+        create_store(workspace.root)
+        added = [row["sample_id"] for row in starting.add_cases(workspace)]
+        notes.print(plain(f"Added {listed(added)}." if added else "No case was added."))
     else:
         if predictions is None:
             raise SettingsError("Name the folder that holds the videos, with --predictions.")
         if not predictions.expanduser().is_dir():
             raise SettingsError(f"The predictions folder {predictions} does not exist.")
+        if input_pattern and "{" not in input_pattern:
+            here = Path(input_pattern).expanduser()
+            images = (
+                input_pattern if (predictions / here).is_dir() or not here.is_dir() else str(here.absolute())
+            )
+            input_pattern = f"{literal(images.rstrip('/'))}/{{case}}.*"
         roles = {name: {"role": "reference"} for name in reference or ()}
-        draft = Workspace.draft(
-            folder, manifest, predictions, protocol, pattern=pattern, input=input_pattern, models=roles
-        )
+        settings = {"pattern": pattern, "input": input_pattern, "columns": assignments("--column", column)}
+        draft = Workspace.draft(folder, manifest, predictions, protocol, models=roles, **settings)
         try:
             workspace = starting.start(draft, as_is)
-        except starting.Misread as misread:
+        except Misread as misread:
+            best = next(iter(misread.readings), None)
             options = [
                 ("--predictions", predictions),
                 ("--manifest", manifest),
-                ("--pattern", pattern or misread.doubt.pattern),
-                ("--input", input_pattern or misread.doubt.input),
+                ("--pattern", pattern or (best and best.pattern)),
+                ("--input", input_pattern or (best and best.input)),
+                *(("--column", each) for each in column or ()),
                 *(("--reference", name) for name in roles),
                 ("--protocol", protocol != "official" and protocol),
             ]
             words = [str(word) for option in options if option[1] for word in option]
-            raise SettingsError(_advice(misread.doubt, ["worldatlas", "init", str(folder), *words])) from None
-    catalog = Catalog(workspace)
-    summary = _summary(catalog)
+            raise SettingsError(
+                "\n".join(_advice(misread, ["worldatlas", "init", str(folder), *words]))
+            ) from None
+    catalog = Catalog(workspace, past=StoredPast(workspace.root))
+    suites = catalog.suites if catalog.all_cases else {}
+    summary: dict[str, Any] = {
+        "workspace": workspace.root,
+        "protocol": workspace.protocol.name,
+        "models": list(dict.fromkeys(model for model, _ in (catalog.partitions if suites else ()))),
+        "cases": {suite: len(cases) for suite, cases in suites.items()},
+        "seeds": {suite: max(case.seeds for case in cases) for suite, cases in suites.items()},
+        "manifest": workspace.locate(workspace.settings.manifest or ""),
+        "unmatched": {model: catalog.unmatched(model) for model in catalog.models},
+        "left_out": [path for paths in catalog.findings.left_out().values() for path in paths],
+        "warnings": catalog.warnings() if suites else list(catalog.findings.warnings(())),
+    }
     if as_json:
         emit(summary)
-    _show(catalog, summary, "Workspace" if add_cases else "Made")
-    notes.print(plain(f"Next: worldatlas run -w {shlex.quote(str(folder))}"))
+    totals = f"{plural(len(summary['models']), 'model')}, {plural(sum(summary['cases'].values()), 'case')}"
+    notes.print(plain(f"{'Workspace' if add_cases else 'Made'} {workspace.root}: {totals}."))
+    for suite in suites:
+        notes.print(plain("\n".join(_about_suite(catalog, suite))))
+    _show_the_rest(catalog, summary)
+    notes.print(plain(f"Next: {_next_step(catalog, shlex.quote(str(folder)))}"))
 
 
-def _advice(doubt: "Doubt", command: list[str]) -> str:
-    if doubt.pattern:
-        return (
-            f"{doubt.problem} Nothing was written. This is likely what you want:\n\n"
-            f"  {shlex.join(command)}\n\n"
-            "If each folder is a model and each video a case after all, add --as-is to your own command."
+def _advice(misread: "Misread", command: list[str]) -> Iterator[str]:
+    yield f"{misread} Nothing was written.\n"
+    for reading in misread.readings:
+        sizes = (len(reading.models), "model"), (len(reading.cases), "case")
+        how = f"--pattern {shlex.quote(reading.pattern)}" if reading.pattern else "--as-is"
+        yield f"{how} gives {' × '.join(plural(*size) for size in sizes)}:"
+        cases = list(reading.cases)[:GRID_SIDE]
+        rows = [
+            ["", *cases],
+            *(
+                [m, *(str(reading.counts[m, c] or "–") for c in cases)]
+                for m in list(reading.models)[:GRID_SIDE]
+            ),
+        ]
+        widths = [min(NAME_WIDTH, max(map(len, cells))) for cells in zip(*rows, strict=True)]
+        for cells in rows:
+            yield (
+                "    " + "  ".join(f"{cell:{n}.{n}}" for cell, n in zip(cells, widths, strict=True)).rstrip()
+            )
+        yield ""
+    if misread.readings:
+        yield "Rows are models, columns are cases, and cells count videos. For the first:\n"
+        yield f"  {shlex.join(command)}\n"
+        yield "If each folder is a model and each video a case after all, add --as-is to your own command."
+    else:
+        yield "Describe the names with --pattern, mark real footage with --reference, or go on as it is:\n"
+        yield f"  {shlex.join([*command, '--as-is'])}"
+
+
+def _about_suite(catalog: "Catalog", suite: str) -> Iterator[str]:
+    cases = catalog.suites[suite]
+    models = {name: catalog.models[name] for name, entered in catalog.partitions if entered == suite}
+    sizes = (len(models), "model"), (len(cases), "case"), (max(case.seeds for case in cases), "seed")
+    videos = sum(model.count(case) for model in models.values() for case in cases)
+    yield f"  {suite}: {' × '.join(plural(*size) for size in sizes)}, {plural(videos, 'video')}"
+    yield f"    models: {', '.join(models)}"
+    for seeds, _ in Counter(case.seeds for case in cases).most_common():
+        names = (case.sample_id for case in cases if case.seeds == seeds)
+        yield f"    cases with {plural(seeds, 'seed')}: {listed(names)}"
+    lacking = {
+        name: sum(max(0, catalog.owed(name, case) - model.count(case)) for case in cases)
+        for name, model in models.items()
+    }
+    if short := [f"{name} {count:,}" for name, count in lacking.items() if count]:
+        yield f"    missing videos: {', '.join(short)}"
+
+
+def _show_the_rest(catalog: "Catalog", summary: dict[str, Any]) -> None:
+    cases, settings = catalog.all_cases, catalog.workspace.settings
+    if settings.columns:
+        notes.print(
+            plain(f"  Columns: {listed(f'{ours} is {theirs}' for ours, theirs in settings.columns.items())}.")
         )
-    return (
-        f"{doubt.problem} Nothing was written. Describe the names with --pattern, mark real footage with "
-        f"--reference, or take every video for a case:\n\n  {shlex.join([*command, '--as-is'])}"
+    if (paths := [case.input_path for case in cases if case.input_path]) or settings.input:
+        there = sum(Path(path).exists() for path in paths)
+        remedy = " Name their folder with --input, or as input in worldatlas.toml." * (there < len(paths))
+        notes.print(f"  Input images: {there:,} of {plural(len(cases), 'case')}.{remedy}")
+    left_out = [
+        f"Left out of {model}: {listed(paths)}." for model, paths in summary["unmatched"].items() if paths
+    ]
+    if companions := catalog.findings.companions():
+        left_out.append(f"Left out as twins or thumbnails: {listed(companions)}.")
+    for line in (*left_out, *summary["warnings"]):
+        notes.print(plain(line), style="yellow")
+    notes.print(
+        plain(
+            f"The cases are in {summary['manifest']}. A case's cell in the column seeds says how many videos "
+            "of it each model owes, 1 if empty. Edit that cell to change it, or delete the row."
+        )
     )
 
 
-def _summary(catalog: "Catalog") -> dict[str, Any]:
-    workspace, manifest = catalog.workspace, catalog.workspace.settings.manifest
-    return {
-        "workspace": workspace.root,
-        "protocol": workspace.protocol.name,
-        "models": list(dict.fromkeys(model for model, _ in catalog.partitions)),
-        "cases": {suite: len(cases) for suite, cases in catalog.suites.items()},
-        "seeds": {suite: max(map(catalog.seeds, cases)) for suite, cases in catalog.suites.items()},
-        "manifest": manifest and workspace.locate(manifest),
-        "unmatched": {model: catalog.unmatched(model) for model in catalog.models},
-        "warnings": catalog.warnings(),
-    }
+def _next_step(catalog: "Catalog", folder: str) -> str:
+    from metric_impl.passes.base import Input
+    from worldatlas_assets.planning.guard import is_there, mask_place
 
-
-def _show(catalog: "Catalog", summary: dict[str, Any], verb: str) -> None:
-    from worldatlas_assets.catalog.naming import some
-
-    def counted(count: int, noun: str) -> str:
-        return f"{count:,} {noun}{'s' * (count != 1)}"
-
-    cases = [case for cases in catalog.suites.values() for case in cases]
-    totals = f"{counted(len(summary['models']), 'model')}, {counted(len(cases), 'case')}"
-    notes.print(plain(f"{verb} {summary['workspace']}: {totals}."))
-    for suite, listed in catalog.suites.items():
-        models = [model for model, entered in catalog.partitions if entered == suite]
-        sizes = (len(models), "model"), (len(listed), "case"), (summary["seeds"][suite], "seed")
-        videos = sum(catalog.models[model].count(case) for model in models for case in listed)
-        lines = [
-            f"  {suite}: {' × '.join(counted(*size) for size in sizes)}, {counted(videos, 'video')}",
-            f"    models: {', '.join(models)}",
-            f"    cases: {some([case.sample_id for case in listed])}",
-        ]
-        ranked = {name: catalog.models[name] for name in models if name not in catalog.references}
-        lacking = {
-            name: sum(max(0, catalog.seeds(case) - model.count(case)) for case in listed)
-            for name, model in ranked.items()
-        }
-        if short := [f"{name} {count:,}" for name, count in lacking.items() if count]:
-            lines.append(f"    missing videos: {', '.join(short)}")
-        notes.print(plain("\n".join(lines)))
-    if (with_input := sum(bool(case.input_path) for case in cases)) or catalog.workspace.settings.input:
-        notes.print(f"  Input images: {with_input:,} of {counted(len(cases), 'case')}.")
-    left_out = [
-        f"Left out of {model}: {some(paths)}." for model, paths in summary["unmatched"].items() if paths
-    ]
-    if companions := catalog.findings.companions():
-        left_out.append(f"Left out as twins or thumbnails: {some(companions)}.")
-    for line in (*left_out, *summary["warnings"]):
-        notes.print(plain(line), style="yellow")
-    if summary["manifest"]:
-        notes.print(plain(f"The cases are in {summary['manifest']}, which you may edit."))
+    if not catalog.all_cases:
+        return f"add videos, then worldatlas init {folder} --add-cases"
+    protocol, root = catalog.workspace.protocol, catalog.workspace.root
+    for suite, cases in catalog.suites.items():
+        stages = protocol.registry.stages_of(protocol.metrics_of(suite))
+        if any(Input.MASKS in protocol.registry.reads(stage) for stage in stages) and (
+            bare := [case for case in cases if not is_there(mask_place(root, case))]
+        ):
+            subjects = "type what should move into the column subject, then " * (
+                not all(c.subject for c in bare)
+            )
+            return f"{subjects}worldatlas masks -w {folder}, then worldatlas run -w {folder}"
+    return f"worldatlas run -w {folder}"

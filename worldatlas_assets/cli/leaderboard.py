@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,7 +19,8 @@ from worldatlas_assets.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from worldatlas_assets.rankings import Grid, Scope, Standing
+    from worldatlas_assets.presentation.ranking import Ranking
+    from worldatlas_assets.rankings import Scope
 
 GUTTER = 3
 FIXED_COLUMNS = 3
@@ -64,8 +65,9 @@ def print_leaderboard(
     scope: "Scope | None" = None,
     protocol: str | None = None,
 ) -> None:
+    from worldatlas_assets.presentation.ranking import Ranking
     from worldatlas_assets.publishing.database import read_results
-    from worldatlas_assets.rankings import OVERALL, Scope, standings
+    from worldatlas_assets.rankings import OVERALL, Scope, boards, standings
     from worldatlas_assets.rankings.choices import choose_board, choose_grids, choose_revision
     from worldatlas_assets.rankings.notes import caveats, not_official
 
@@ -73,59 +75,39 @@ def print_leaderboard(
     with read_results(root) as connection:
         revision = choose_revision(connection, protocol)
         grids = choose_grids(connection, revision, suite, scope)
-    by_suite = [standings(grid, scope) for grid in grids]
-    known = {row.metric for rows in by_suite for row in rows}
+    every = [(grid, board) for grid in grids for board in boards(grid, scope)]
+    known = {board.name for _, board in every}
     name = choose_board(metric or OVERALL, known, (each for grid in grids for each in grid.metrics))
-    for grid, rows in zip(grids, by_suite, strict=True):
-        if not (board := [row for row in rows if row.metric == name]):
-            continue
+    rankings = [Ranking(g, scope, b, cache(partial(standings, g))) for g, b in every if b.name == name]
+    for ranking in rankings:
         if as_json:
-            for row in board:
+            for row in ranking.places:
                 emit(vars(row))
         else:
-            _show(grid, scope, board, rows)
-        for note in caveats(board, scope, grid):
+            _show(ranking)
+        for note in caveats(ranking.places, scope, ranking.grid):
             notes.print(plain(note))
-    if not all(row.official for rows in by_suite for row in rows if row.metric == name):
+    if not all(ranking.board.official for ranking in rankings):
         notes.print(plain(not_official(revision)))
 
 
-def _show(grid: "Grid", scope: "Scope", places: list["Standing"], rows: list["Standing"]) -> None:
-    from worldatlas_assets.rankings import OVERALL, boards
+def _show(ranking: "Ranking") -> None:
     from worldatlas_assets.rankings import notes as words
-    from worldatlas_assets.rankings.boards import beside_overall
-    from worldatlas_assets.rankings.figures import coverage, interval, number
 
-    every = boards(grid, scope)
-    board = next(board for board in every if board.name == places[0].metric)
-    by_name = {(row.metric, row.model): row for row in rows}
-
-    def column(text: Callable[["Standing"], str | None], name: str = board.name) -> list[str]:
-        return [text(by_name[name, row.model]) or "–" for row in places]
-
-    def mean(row: "Standing") -> str:
-        return number(row.mean)
-
-    columns = [
-        ("rank", column(words.rank_label)),
-        ("model", column(lambda row: row.model)),
-        (board.name, column(mean)),
-        ("95 % interval", column(lambda row: interval(row.ci_low, row.ci_high))),
-        ("coverage", column(lambda row: coverage(row.coverage))),
-    ]
-    if uncertain := any(map(words.uncertain, places)):
-        columns.append(("could be", column(words.rank_range)))
-    for other in beside_overall(every) if board.name == OVERALL else []:
-        columns.append((f"{other.name} rank", column(words.rank_label, other.name)))
-        columns.append((other.name, column(mean, other.name)))
-    if board.level != "metric":
-        names = [grid.metrics[member].name for member in board.members]
-        columns += [(name, column(mean, name)) for name in names if name not in board.left_out]
-    for header, text in {"raw mean": words.raw, "cases": words.counts, "seeds": words.seeds}.items():
+    grid, board, places = ranking.grid, ranking.board, ranking.places
+    uncertain, columns = any(map(words.uncertain, places)), []
+    for column in ranking.columns(last=["coverage", "beside", "raw", "part"]):
+        if column.kind == "beside":
+            columns.append((f"{column.board.name} rank", list(map(words.rank_label, column.rows))))
+        header = column.board.name if column.is_score else column.title.lower()
+        columns.append((header, [column.text(row) or "–" for row in column.rows]))
+        if column.kind == "coverage" and uncertain:
+            columns.append(("could be", list(map(words.rank_range, places))))
+    for header, text in ("cases", words.counts), ("seeds", words.seeds):
         if any(map(text, places)):
-            columns.append((header, column(text)))
+            columns.append((header, [text(row) or "–" for row in places]))
 
-    title: str | None = words.heading(grid.suite, scope, grid.revision, board.official, grid.sample)
+    title: str | None = words.heading(grid.suite, ranking.scope, grid.revision, board.official, grid.sample)
     for table in _fitting(columns):
         show_table([header for header, _ in table], zip(*(cells for _, cells in table), strict=True), title)
         title = None

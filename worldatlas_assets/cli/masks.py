@@ -139,7 +139,7 @@ def _update(maker: "Maker", canvas: "Canvas", prompt: "Prompt | None", as_json: 
 
     try:
         status = maker.update(canvas, prompt)
-        files = [] if status == Done.NO_SUBJECT else canvas.files()
+        files = [] if status == Done.NO_SUBJECT else canvas.held().files
         message = {Done.KEPT: KEPT.format(folder=canvas.folder), Done.NO_SUBJECT: NO_SUBJECT}.get(status)
         if not (files or message):
             status, message = Done.FAILED, NOT_FOUND

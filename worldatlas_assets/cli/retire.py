@@ -18,6 +18,9 @@ def retire(
         list[Path] | None,
         typer.Option(metavar="DIR", help="Videos, inputs or masks here are gone for good. Repeatable."),
     ] = None,
+    seeds: Annotated[
+        bool, typer.Option("--seeds", help="NAME stays, and no longer owes seeds beyond the manifest's.")
+    ] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -29,7 +32,11 @@ def retire(
     root = workspace_root(workspace)
     if bool(name) == bool(folder):
         raise SettingsError("Give a NAME or --folder, and not both.")
-    if name:
+    if seeds:
+        if source or not name:
+            raise SettingsError("--seeds takes the name of one of the workspace's own models.")
+        message = retiring.retire_seeds(root, name)
+    elif name:
         message = retire_imported_model(root, name, source) if source else retiring.retire(root, name)
     else:
         retire_folders(root, folder or ())

@@ -68,6 +68,7 @@ def run(
 
             with Progress(notes, workload.to_compute, planner.pace, workers or 1) as pipeline.progress:
                 launch(pipeline, states)
+    planner.notice_publication()
     states = planner.plan(cells)
     counts = sum((Counter(state.raw.counts) for state in states if state.raw), Counter[str]())
     computed, reused = pipeline.computed, max(0, workload.needed - pipeline.computed)
@@ -78,22 +79,22 @@ def run(
     seconds = time.monotonic() - started
     tally = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in counts.most_common())
     notes.print(f"Computed {computed:,}, reused {reused:,}, in {seconds:.0f} s. Rows: {tally or 'none'}.")
-    _explain_gaps(planner.root, cells)
+    _explain_unscored(planner.root, cells)
     if not counts["scored"]:
         raise CannotRun("Nothing was scored.")
 
 
-def _explain_gaps(root: Path, cells: Sequence[tuple[str, str, str]]) -> None:
+def _explain_unscored(root: Path, cells: Sequence[tuple[str, str, str]]) -> None:
     from worldatlas_assets.publishing.database import read_results
 
-    gaps = []
+    found = []
     # Somebody's open SQL session must not fail the run.
     with suppress(CannotRun), read_results(root) as connection:
-        gaps = connection.execute(
+        found = connection.execute(
             """SELECT count(*), status, reason, min((model, sample_id, message)) FROM scores
                WHERE status != 'scored' AND list_contains(?, [model, suite, metric])
                GROUP BY ALL ORDER BY 1 DESC, 3""",
             [list(map(list, cells))],
         ).fetchall()
-    for count, status, reason, (model, sample_id, message) in gaps:
+    for count, status, reason, (model, sample_id, message) in found:
         notes.print(plain(f"  {count:,} {status}, {reason}. {model}, {sample_id}: {message}"), style="dim")

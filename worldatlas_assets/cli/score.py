@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,8 +12,10 @@ from worldatlas_assets.cli.common import (
     DeviceOption,
     JsonOption,
     MetricsOption,
+    assignments,
     emit,
     notes,
+    plain,
     show_table,
 )
 
@@ -26,7 +29,7 @@ def score(
     ],
     metric: MetricsOption = None,
     protocol: Annotated[str, typer.Option(help="official, preview, fair or a TOML file.")] = "official",
-    assignments: Annotated[
+    changes: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a parameter. Repeatable.")
     ] = None,
     mask: Annotated[
@@ -38,6 +41,9 @@ def score(
         typer.Option(metavar="ID", help="Seeds trajan; one a video. Default: the file's stem."),
     ] = None,
     fps: Annotated[float | None, typer.Option(help="The frame rate of videos that state none.")] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="For a stage that reads it. Repeatable.")
+    ] = None,
     plugin: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A plug-in. Repeatable.")] = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
@@ -48,12 +54,13 @@ def score(
     from worldatlas_assets.execution.progress import Progress
     from worldatlas_assets.planning.pace import Pace
 
-    scorer = Scorer(metric or [], protocol, parse_assignments(assignments or []), plugin or [], device)
+    scorer = Scorer(metric or [], protocol, parse_assignments(changes or []), plugin or [], device)
     recipe, paths = scorer.recipe, [path for video in videos for path in _expand(video)]
     if sample_id and len(sample_id) != len(paths):
         raise SettingsError(f"There are {len(paths)} videos and {len(sample_id)} ids. Give one id a video.")
+    ids, columns = sample_id or repeat(None), assignments("--column", column)
     jobs = [
-        scorer.job(path, mask or [], sample_id[n] if sample_id else None, fps) for n, path in enumerate(paths)
+        scorer.job(path, mask, name, fps, columns=columns) for path, name in zip(paths, ids, strict=False)
     ]
     work = dict.fromkeys(recipe.registry.work(jobs[0].stages), len(jobs))
     scores = []
@@ -84,14 +91,19 @@ def _format(path: Path) -> "VideoFormat | None":
 
 
 def _expand(path: Path) -> Iterator[Path]:
-    from metric_impl.inputs.folders import clips_below
     from metric_impl.inputs.names import frame_files
+    from worldatlas_assets.catalog.tree import Tree
+    from worldatlas_assets.figures import listed
 
     if not path.exists():
         raise SettingsError(f"{path} does not exist.")
     if not path.is_dir():
         yield path
-    elif clips := list(map(Path, clips_below(path))):
+        return
+    tree = Tree(str(path))
+    for why, names in tree.left_out().items():
+        notes.print(plain(f"Left out, since {why.replace('{}', listed(names))}."), style="yellow")
+    if clips := list(map(Path, tree.clips_below(tree.root))):
         yield from clips
     elif frame_files(path):
         yield path

@@ -48,8 +48,16 @@ def status(
         unmatched = {
             name: planner.catalog.unmatched(name) for name in dict.fromkeys(row["model"] for row in rows)
         }
+        left_out = [path for paths in planner.catalog.findings.left_out().values() for path in paths]
         seconds = round(planner.pace.seconds(workload.to_compute))
-        emit({"to_compute": workload.to_compute, "estimated_seconds": seconds, "unmatched": unmatched})
+        emit(
+            {
+                "to_compute": workload.to_compute,
+                "estimated_seconds": seconds,
+                "unmatched": unmatched,
+                "left_out": left_out,
+            }
+        )
 
 
 def survey(planner: "Planner", cells: Sequence["Cell"]) -> list["CellState"]:

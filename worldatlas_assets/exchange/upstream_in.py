@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,11 +15,14 @@ from metric_impl.files import fingerprint
 from metric_impl.measuring import RawScore
 from metric_impl.protocol import load_protocol
 from worldatlas_assets.catalog import Catalog
-from worldatlas_assets.catalog.manifest import Strata
-from worldatlas_assets.catalog.records import Record, read_records
+from worldatlas_assets.catalog.manifest import Case, Strata, read_manifest
+from worldatlas_assets.catalog.records import MAX_RECORDS, Record, read_records
 from worldatlas_assets.exchange.upstream_out import MISSING_PREDICTION
 from worldatlas_assets.publishing.building import publishing
+from worldatlas_assets.starting import usual_count
 from worldatlas_assets.store import rows
+from worldatlas_assets.store.counting import counted
+from worldatlas_assets.store.imports import ERROR, NOT_APPLICABLE, excuses, hold_to_list, unreported
 from worldatlas_assets.store.parts import PartStore
 from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric, RevisionStore, now
 from worldatlas_assets.store.rows import ScoreRow
@@ -49,8 +52,8 @@ class Line(Strata):
 
 
 def import_revision(
-    workspace: Workspace, store: RevisionStore, name: str, reports: Mapping[str, Path]
-) -> None:
+    workspace: Workspace, store: RevisionStore, name: str, reports: Mapping[str, Path], manifest: Path | None
+) -> Revision:
     """Adds models to the imported revision `name`, replacing any of the same name."""
     parts = PartStore(workspace.root)
     revision = next((r for r in store.all() if r.revision == name), None) or Revision(
@@ -71,10 +74,11 @@ def import_revision(
     for cell in revision.cells:
         if origin := revision.metrics[cell.metric].deciders.get(cell.suite):
             origins[cell.suite, cell.metric][origin] = f"{cell.model}, imported earlier"
-    strata: list[Line] = []
+    in_overall = [metric for metric, described in revision.metrics.items() if described.in_overall]
+    read: dict[str, list[Line]] = {}
     for model, path in reports.items():
         lines = _read_lines(path)
-        strata += lines.values()
+        read[model] = list(lines.values())
         reference = {model} if any(line.reference for line in lines.values()) else set()
         revision.references = sorted(set(revision.references) - {model} | reference)
         for (suite, metric), scores in _cells(path, lines, origins).items():
@@ -91,46 +95,69 @@ def import_revision(
             revision.metrics.setdefault(metric, blank).deciders[suite] = origin
             part = parts.put(rows.score_table(scores))
             revision.cells.append(RevisionCell(model=model, suite=suite, metric=metric, cases=0, part=part))
-    alone = revision.metrics.keys().isdisjoint(OFFICIAL.headline)
+    own_metrics_only = set(in_overall or revision.metrics).isdisjoint(OFFICIAL.headline)
     for metric, described in revision.metrics.items():
-        described.in_overall = alone or metric in OFFICIAL.headline
-    settle_cases(workspace, revision, strata)
+        described.in_overall = own_metrics_only or metric in OFFICIAL.headline
+    listed = read_manifest(manifest, {}) if manifest else Catalog(workspace).all_cases
+    revision.cases = _list_cases(parts, revision, read, listed, named=bool(manifest))
+    hold_to_list(parts, revision)
+    # A metric that only a newcomer has does not count.
+    before = {
+        suite: dict.fromkeys(revision.metrics, False) | settled for suite, settled in revision.counted.items()
+    }
+    revision.counted = counted(parts, revision, before)
     revision.last_published_at = now()
     store.save(revision)
+    return revision
 
 
-def settle_cases(workspace: Workspace, revision: Revision, new: Sequence[Line]) -> None:
-    """Gives an import the cases that its models report now, and none that only a replaced report had."""
-    parts, seeds = PartStore(workspace.root), defaultdict[str, dict[str, int]](dict)
-    for cell in revision.cells:
-        if cell.part and parts.intact(cell.part):
-            counts = Counter(parts.read(cell.part, ["sample_id"])[0].to_pylist())
-            owed, scale = seeds[cell.suite], cell.model not in revision.references
-            owed.update({case: max(owed.get(case, 0), scale * count) for case, count in counts.items()})
-    listed = Catalog(workspace).all_cases if workspace.settings.manifest else []
-    earlier = parts.read(revision.cases).to_pylist() if parts.intact(revision.cases) else []
-    strata = defaultdict[tuple[str, str], dict[str, Any]](dict)
-    for row in (*earlier, *(case.model_dump(include={*Strata.model_fields}) for case in (*listed, *new))):
-        strata[row["suite"], row["sample_id"]] |= {
-            key: value for key, value in row.items() if value is not None
+def _list_cases(
+    parts: PartStore,
+    revision: Revision,
+    reports: Mapping[str, Sequence[Line]],
+    manifest: Sequence[Case],
+    named: bool,
+) -> str:
+    """A suite's list is made once, and again only from a manifest that was `named` for that."""
+    cases = defaultdict[str, dict[str, dict[str, Any]]](dict)
+    for case in parts.read(revision.cases).to_pylist() if parts.intact(revision.cases) else ():
+        cases[case["suite"]][case["sample_id"]] = {
+            key: value for key, value in case.items() if value is not None
         }
-    declared = {(line.suite, line.sample_id): line.seeds for line in new if line.seeds}
-    for suite, owed in seeds.items():
-        for case, count in owed.items():
-            # A surplus seed that an earlier report did not owe is not owed now.
-            before = strata[suite, case].get("seeds", 0)
-            owed[case] = count and declared.get((suite, case), min(count, before) if before > 1 else count)
-        # A report may hold successful generations only; the manifest, if it is theirs, knows the rest.
-        if owed.keys() <= (ids := {case.sample_id for case in listed if case.suite == suite}):
-            owed.update(dict.fromkeys(ids - owed.keys(), 1))
-    cases = (
-        strata[suite, case] | {"suite": suite, "sample_id": case, "seeds": count}
-        for suite, counts in sorted(seeds.items())
-        for case, count in sorted(counts.items())
-    )
-    revision.cases = parts.put(rows.case_table(cases))
-    for cell in revision.cells:
-        cell.cases = len(seeds[cell.suite])
+    for suite in (suites := sorted({cell.suite for cell in revision.cells})):
+        lines = {model: [line for line in every if line.suite == suite] for model, every in reports.items()}
+        reported = {line.sample_id: line for every in lines.values() for line in every}
+        given = {case.sample_id: case for case in manifest if case.suite == suite}
+        owed = {name for name, case in cases[suite].items() if case["seeds"]}
+        others = any(cell.suite == suite and cell.model not in reports for cell in revision.cells)
+        # A list that no report shares a case with was made from the wrong file.
+        if (named and given) or not (owed and (others or owed & reported.keys())):
+            ranked = [
+                _counts(each) for model, each in lines.items() if each and model not in revision.references
+            ]
+            seeds = {name: usual_count(counts[name] for counts in ranked) for name in reported}
+            theirs = sum(1 if name in given else -1 for name in seeds if seeds[name]) >= 0
+            seeds = (
+                {name: case.seeds for name, case in given.items()} if given and (named or theirs) else seeds
+            )
+            if sum(seeds.values()) > MAX_RECORDS:
+                raise SettingsError(f"The reports ask for over {MAX_RECORDS:,} videos a model, the limit.")
+            kept, excused = cases[suite] if others else {}, excuses(parts, revision, suite)
+            cases[suite] = {
+                name: kept.get(name, {}) | {"seeds": seeds.get(name, 0), "excused": excused.get(name)}
+                for name in {*kept, *seeds}
+            }
+            revision.counted.pop(suite, None)
+        for name in {*cases[suite], *reported}:
+            records = filter(None, (reported.get(name), given.get(name)))
+            strata = (each.model_dump(include={*Strata.model_fields}, exclude_none=True) for each in records)
+            cases[suite][name] = dict(ChainMap(cases[suite].get(name, {}), *strata, {"seeds": 0}))
+    return parts.put(rows.case_table(case for suite in suites for _, case in sorted(cases[suite].items())))
+
+
+def _counts(lines: Sequence[Line]) -> Counter[str]:
+    counts = Counter(line.sample_id for line in lines)
+    return Counter({**counts, **{line.sample_id: line.seeds for line in lines if line.seeds is not None}})
 
 
 def retire_imported_model(root: Path, model: str, name: str) -> str:
@@ -141,7 +168,7 @@ def retire_imported_model(root: Path, model: str, name: str) -> str:
         if model not in (models := {cell.model for cell in revision.cells}):
             raise unknown(f"model of {name}:", model, models)
         revision.cells = [cell for cell in revision.cells if cell.model != model]
-        settle_cases(Workspace.open(root), revision, [])
+        revision.counted = counted(PartStore(root), revision, {})
         store.save(revision)
     return f"Retired {model} from {name}."
 
@@ -195,20 +222,16 @@ def _score(metric: str, line: Line, reported: Reported | None, only_diagnostic: 
     if reported is None:
         if line.error == MISSING_PREDICTION:
             return RawScore(Status.MISSING, "no_video", "The report has no prediction for this case.")
-        return RawScore(
-            Status.FAILED, "upstream_error", line.error or f"The report has no {metric} for this case."
-        )
+        return RawScore(Status.FAILED, ERROR, line.error) if line.error else unreported(metric)
     details = json.loads(json.dumps(reported.details or {}), parse_constant=lambda non_finite: None)
     details.pop("video", None)  # Ours by name, and not to be trusted in a foreign file.
     if reported.eligibility_status == Status.NOT_APPLICABLE:
-        return _unscored(
-            Status.NOT_APPLICABLE, "upstream_not_applicable", reported.error or "Not applicable."
-        )
+        return _unscored(Status.NOT_APPLICABLE, NOT_APPLICABLE, reported.error or "Not applicable.")
     if reported.error or reported.raw is None:
-        return _unscored(Status.FAILED, "upstream_error", reported.error or "The report has no raw value.")
+        return _unscored(Status.FAILED, ERROR, reported.error or "The report has no raw value.")
     low, high = OFFICIAL.registry.metrics[metric].bounds
     if not (math.isfinite(reported.raw) and low <= reported.raw <= high):
-        return RawScore(Status.FAILED, "upstream_error", f"{metric} cannot be {reported.raw}.")
+        return RawScore(Status.FAILED, ERROR, f"{metric} cannot be {reported.raw}.")
     if reported.eligibility_status == "diagnostic" and not only_diagnostic:
         return RawScore(
             Status.NOT_APPLICABLE, "diagnostic", "A diagnostic value, which stays out of the mean."

@@ -47,6 +47,7 @@ def write_report(connection: duckdb.DuckDBPyConnection, revision: str, model: st
         [row for row in rows if row["status"] == status]
         for status in (Status.SCORED, Status.FAILED, Status.NOT_APPLICABLE)
     )
+    scored = [row for row in scored if row["seeds"] or row["reference"]]
     means = _summary(scored, _rounded_mean)
     columns = {f"{suite}__{name}": mean for suite in means for name, mean in means[suite].items()}
     with (
@@ -80,7 +81,8 @@ def _line(video: list[Row]) -> Row:
     first, missing = video[0], all(row["status"] == Status.MISSING for row in video)
     return {
         **{key: first[key] for key in ("sample_id", "suite", "prediction_path", *STRATA)},
-        **({} if first["seed"] is None else {"seed": first["seed"], "seeds": first["seeds"]}),
+        **({} if first["seed"] is None else {"seed": first["seed"]}),
+        **({} if first["seed"] is None and first["seeds"] == 1 else {"seeds": first["seeds"]}),
         **({"reference": True} if first["reference"] else {}),
         "path": first["input_path"],
         "input_fingerprint": first["sha256"],

@@ -12,7 +12,8 @@ from distributed import Client, KilledWorker
 
 from metric_impl.devices import resolve_device
 from metric_impl.errors import CannotRun
-from worldatlas_assets.execution.interface import Executor, Task
+from metric_impl.job import Job
+from worldatlas_assets.execution.interface import Executor
 from worldatlas_assets.workers.worker import Outcomes, Worker, worker_lost
 
 FIRST_WORKER_SECONDS = 600
@@ -45,8 +46,8 @@ class Cluster(Executor):
         super().__init__(f"the cluster at {address}")
         self._client, self._address, self._device = client, address, device
         self._pool = client.get_executor(pure=False)
-        self._suspects: list[Task] = []
-        self._alone: Task | None = None
+        self._suspects: list[Job] = []
+        self._alone: Job | None = None
         self._size, self._staffed_at = len(client.nthreads()), time.monotonic()
 
     @property
@@ -56,12 +57,12 @@ class Cluster(Executor):
     def has_room(self) -> bool:
         return not (self._suspects or self._alone) and super().has_room()
 
-    def submit(self, task: Task) -> None:
+    def submit(self, job: Job) -> None:
         with self._connected():
-            self.running[self._pool.submit(_work, task, self._device)] = task
+            self.running[self._pool.submit(_work, job, self._device)] = job
 
-    def finished(self, seconds: float) -> tuple[Task, Outcomes] | None:
-        # Dask also blames a task that merely waited on the dying workers, so each is tried alone.
+    def finished(self, seconds: float) -> tuple[Job, Outcomes] | None:
+        # Dask also blames a job that merely waited on the dying workers, so each is tried alone.
         if self._suspects and not self.running:
             self._alone = self._suspects.pop()
             self.submit(self._alone)
@@ -69,18 +70,18 @@ class Cluster(Executor):
         self._count_workers()
         if done is None:
             return None
-        task, was_alone, self._alone = self.running.pop(done), self._alone is not None, None
+        job, was_alone, self._alone = self.running.pop(done), self._alone is not None, None
         try:
             with self._connected():
                 answer = done.result()
         except KilledWorker:
             if not was_alone:
-                self._suspects.append(task)
+                self._suspects.append(job)
                 return None
-            return task, dict.fromkeys(task.stages, worker_lost("The Dask worker died."))
+            return job, dict.fromkeys(job.stages, worker_lost("The Dask worker died."))
         if isinstance(answer, CannotRun):
             raise answer
-        return task, answer
+        return job, answer
 
     def _count_workers(self) -> None:
         with self._connected():
@@ -104,10 +105,10 @@ class Cluster(Executor):
             raise lost from error
 
 
-def _work(task: Task, device: str) -> Outcomes | CannotRun:
+def _work(job: Job, device: str) -> Outcomes | CannotRun:
     """Scores in a process of its own, so that a crash or a GPU's failure costs the cluster no worker."""
     try:
-        return _worker.run(task.jobs, _resolved(device))
+        return _worker.run(job, _resolved(device))
     except Exception as error:  # A traceback that Dask cannot pickle would leave the client waiting.
         return CannotRun(f"On the worker {socket.gethostname()}: {error}")
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
 from metric_impl.evidence import Outcome
+from metric_impl.job import Job
 from worldatlas_assets.catalog import Entry, Partition
-from worldatlas_assets.execution.interface import Executor, Task
+from worldatlas_assets.execution.interface import Executor
 from worldatlas_assets.execution.jobs import job_for, keep, stored
 from worldatlas_assets.execution.progress import Progress
 from worldatlas_assets.planning.planner import Planner
@@ -20,8 +21,8 @@ class Dispatcher:
         self.computed = 0
         self.on_poll: Callable[[], None] = lambda: None
         """Called every few seconds while workers are at work. It may raise, to stop them."""
-        self._expected: Iterator[Task] = iter(())
-        self._entries: dict[Task, Entry] = {}
+        self._expected: Iterator[Job] = iter(())
+        self._entries: dict[Job, Entry] = {}
         # Evidence, by its key.
         self._under_way: set[str] = set()
         self._made: set[str] = set()
@@ -35,10 +36,10 @@ class Dispatcher:
         """Names the partitions and stages to come, so that workers who would be idle can start on them."""
         catalog, evidence = self._planner.catalog, self._planner.evidence
         self._expected = (
-            task
+            job
             for partition, stages in work
             for entry in catalog.entries(partition)
-            for task in self._task(entry, [s for s in stages if self._key(entry, s) not in evidence.keys(s)])
+            for job in self._job(entry, [s for s in stages if self._key(entry, s) not in evidence.keys(s)])
         )
 
     def compute(
@@ -52,23 +53,23 @@ class Dispatcher:
         self._awaited = {
             self._key(entry, stage): row for row, (entry, stages) in enumerate(lacking) for stage in stages
         }
-        tasks = chain((task for each in lacking for task in self._task(*each, retry)), self._expected)
+        jobs = chain((job for each in lacking for job in self._job(*each, retry)), self._expected)
         progress.workers = executor.size
         progress.begin(subject, len(lacking))
         while True:
-            while executor.has_room() and (task := next(tasks, None)):
-                executor.submit(task)
+            while executor.has_room() and (job := next(jobs, None)):
+                executor.submit(job)
             if not self._awaited:
                 return
             self.on_poll()
             if finished := executor.finished(POLL_SECONDS):
-                task, measured = finished
-                self._keep(self._entries.pop(task), measured)
+                job, measured = finished
+                self._keep(self._entries.pop(job), measured)
                 progress.workers = executor.size
                 progress.advance(measured, videos_left=len(set(self._awaited.values())))
 
-    def _task(self, entry: Entry, stages: Collection[str], retry: bool = False) -> Iterator[Task]:
-        """One task for those stages that are neither stored nor under way, if there are any."""
+    def _job(self, entry: Entry, stages: Collection[str], retry: bool = False) -> Iterator[Job]:
+        """One job for those stages that are neither stored nor under way, if there are any."""
         lacking = []
         for stage in stages:
             if (key := self._key(entry, stage)) in self._under_way:
@@ -78,11 +79,11 @@ class Dispatcher:
                 lacking.append(stage)
             else:
                 self._awaited.pop(key, None)
-        if passes := self._planner.registry.passes_of(lacking).values():
-            task = Task(tuple(job_for(self._planner, entry, together) for together in passes))
-            self._entries[task] = entry
-            self._under_way.update(self._key(entry, stage) for stage in task.stages)
-            yield task
+        if lacking:
+            job = job_for(self._planner, entry, lacking)
+            self._entries[job] = entry
+            self._under_way.update(self._key(entry, stage) for stage in job.stages)
+            yield job
 
     def _keep(self, entry: Entry, measured: dict[str, Outcome]) -> None:
         keep(self._planner, entry, measured)

@@ -12,7 +12,8 @@ import psutil
 
 from metric_impl.devices import describe_device, gpu_count, resolve_device
 from metric_impl.errors import CannotRun, SettingsError
-from worldatlas_assets.execution.interface import Executor, Task
+from metric_impl.job import Job
+from worldatlas_assets.execution.interface import Executor
 from worldatlas_assets.workers.worker import Outcomes, Worker, borrow, give_back
 from worldatlas_assets.workspace.locks import holding
 
@@ -31,13 +32,13 @@ class LocalWorkers(Executor):
     def size(self) -> int:
         return len(self._threads)
 
-    def submit(self, task: Task) -> None:
+    def submit(self, job: Job) -> None:
         for futures in self._given.values():
             futures[:] = [future for future in futures if not future.done()]
         worker = min(self._given, key=lambda each: len(self._given[each]))
-        future = self._threads[worker].submit(worker.run, task.jobs, self._device)
+        future = self._threads[worker].submit(worker.run, job, self._device)
         self._given[worker].append(future)
-        self.running[future] = task
+        self.running[future] = job
 
     def close(self) -> None:
         for worker, threads in self._threads.items():

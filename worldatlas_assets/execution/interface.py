@@ -2,27 +2,15 @@
 
 from abc import ABC, abstractmethod
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
 
 from metric_impl.job import Job
 from worldatlas_assets.workers.worker import Outcomes
 
 
-@dataclass(frozen=True, eq=False)
-class Task:
-    """The passes over one video. One worker takes them all, so that it can decode the video once."""
-
-    jobs: tuple[Job, ...]
-
-    @property
-    def stages(self) -> list[str]:
-        return [stage for job in self.jobs for stage in job.stages]
-
-
 class Executor(ABC):
     def __init__(self, description: str) -> None:
         self.description = description
-        self.running: dict[Future[Outcomes], Task] = {}
+        self.running: dict[Future[Outcomes], Job] = {}
 
     @property
     @abstractmethod
@@ -30,14 +18,14 @@ class Executor(ABC):
         """How many videos it works on at once."""
 
     @abstractmethod
-    def submit(self, task: Task) -> None: ...
+    def submit(self, job: Job) -> None: ...
 
     def has_room(self) -> bool:
         # One video ahead keeps a worker busy, without holding every video's masks in memory.
         return len(self.running) < 2 * self.size
 
-    def finished(self, seconds: float) -> tuple[Task, Outcomes] | None:
-        """The oldest task that is done within that time."""
+    def finished(self, seconds: float) -> tuple[Job, Outcomes] | None:
+        """The oldest job that is done within that time."""
         done = self._first_done(seconds)
         return (self.running.pop(done), done.result()) if done else None
 

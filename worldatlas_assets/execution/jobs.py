@@ -7,6 +7,7 @@ from pathlib import Path
 from metric_impl.errors import Failed, Unscored
 from metric_impl.evidence import Evidence, Outcome
 from metric_impl.job import Job
+from metric_impl.passes.base import CaseInputs
 from metric_impl.recipe import weights_unavailable
 from worldatlas_assets.catalog import Entry
 from worldatlas_assets.catalog.predictions import Prediction
@@ -39,9 +40,14 @@ def job_for(planner: Planner, entry: Entry, stages: Sequence[str]) -> Job:
                 earlier[need] = found
             else:
                 wanted.append(need)
-    image = Path(case.input_path) if case.input_path else None
-    inputs = case.sample_id, entry.mask_source(), image, case.fps or None, earlier
-    return Job(Path(entry.video.path), tuple(wanted), planner.recipe, *inputs)
+    inputs = CaseInputs(
+        sample_id=case.sample_id,
+        masks=entry.mask_source(),
+        input_image=Path(case.input_path) if case.input_path else None,
+        fps=case.fps or None,
+        columns={name: case.column(name) for name in planner.registry.columns(wanted)},
+    )
+    return Job(Path(entry.video.path), tuple(wanted), planner.recipe, inputs, earlier)
 
 
 def keep(planner: Planner, entry: Entry, measured: Mapping[str, Outcome]) -> dict[str, Outcome]:

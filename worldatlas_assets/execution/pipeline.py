@@ -1,5 +1,6 @@
-"""The work behind the assets: evidence, raw scores, calibrated scores. Each step skips what is current."""
+"""The work behind the assets: evidence and raw scores. Each step skips what is current."""
 
+from collections import Counter
 from collections.abc import Collection
 from contextlib import ExitStack
 from functools import cache
@@ -7,7 +8,7 @@ from typing import Self
 
 from rich.console import Console
 
-from metric_impl.errors import CannotRun, Failed, Unscored
+from metric_impl.errors import Failed, Unscored
 from metric_impl.evidence import Evidence, Outcome
 from metric_impl.measuring import raw_score
 from worldatlas_assets.catalog import Partition
@@ -17,14 +18,11 @@ from worldatlas_assets.execution.progress import Progress
 from worldatlas_assets.planning.guard import admit_writer
 from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.store.parts import Cell, Receipt, merged
+from worldatlas_assets.store.past import remember_cases
 from worldatlas_assets.store.recipes import remember_weights
 from worldatlas_assets.store.rows import score_table
 
 NOT_KEPT = Failed("io_error", "Its evidence could not be read back. Check the disk.", transient=True)
-
-
-class NotReady(CannotRun):
-    """An earlier step has not made what this one reads."""
 
 
 class Pipeline:
@@ -47,6 +45,7 @@ class Pipeline:
     def __enter__(self) -> Self:
         admit_writer(self.planner)
         remember_weights(self.planner.root, self.planner.recipe)
+        remember_cases(self.planner.root, (case.name for case in self.planner.catalog.all_cases))
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -88,23 +87,15 @@ class Pipeline:
             (entry.case.sample_id, entry.seed, raw_score(metric, outcome, entry.case.fps or None))
             for entry, outcome in zip(entries, outcomes, strict=True)
         )
-        transient = sum(isinstance(outcome, Unscored) and outcome.transient for outcome in outcomes)
-        versions = merged(o.facts.get("versions", {}).items() for o in outcomes if isinstance(o, Evidence))
-        fingerprint = planner.recipe.raw_fingerprints[cell.metric]
-        return planner.parts.write_raw(
-            cell, fingerprint, planner.raw_inputs(cell), table, transient, versions
+        receipt = Receipt(
+            inputs=planner.raw_inputs(cell),
+            part=planner.parts.put(table),
+            counts=Counter(table["status"].to_pylist()),
+            transient=sum(isinstance(outcome, Unscored) and outcome.transient for outcome in outcomes),
+            versions=merged(o.facts.get("versions", {}).items() for o in outcomes if isinstance(o, Evidence)),
         )
-
-    def calibrated(self, cell: Cell) -> Receipt:
-        """Arithmetic alone: it raises `NotReady` where the raw scores are stale."""
-        state = self.planner.state(cell)
-        if state.raw is None:
-            raise NotReady(f"The raw {cell.metric} of {state.partition} is stale. Materialize that first.")
-        calibration = self.planner.protocol.metrics[cell.metric].calibration
-        fingerprint = self.planner.recipe.fingerprints[cell.metric]
-        return state.calibrated or self.planner.parts.write_calibrated(
-            cell, fingerprint, state.raw, calibration
-        )
+        receipt.save(planner.parts.receipt_path(cell, planner.recipe.raw_fingerprints[cell.metric]))
+        return receipt
 
     def reopen_failures(self, cells: Collection[Cell]) -> None:
         """Has the run try these cells' lasting failures again, and make their damaged evidence anew."""
@@ -118,7 +109,7 @@ class Pipeline:
             if state.raw and reopened:
                 fingerprint = planner.recipe.raw_fingerprints[state.cell.metric]
                 receipt = state.raw.model_copy(update={"transient": reopened})
-                receipt.save(planner.parts.receipt_path("raw", state.cell, fingerprint))
+                receipt.save(planner.parts.receipt_path(state.cell, fingerprint))
 
     def _reopen(self, stage: str, key: str) -> bool:
         """Whether the evidence is a failure, which is then transient. A damaged file is removed."""

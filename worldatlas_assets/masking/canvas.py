@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from enum import StrEnum
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -19,26 +18,25 @@ from metric_impl.files import HashCache, fingerprint, replacing, sha256
 from metric_impl.inputs.conditioning import read_input
 from metric_impl.inputs.folders import content_hash
 from metric_impl.inputs.images import read_mask
-from metric_impl.inputs.names import mask_files
 from metric_impl.inputs.reading import reporting_io
 from metric_impl.inputs.video import open_video
 from metric_impl.networks.interfaces import Frame, Mask
 from worldatlas_assets.catalog import Catalog
 from worldatlas_assets.catalog.manifest import TRACKS_ONLY, Case
-from worldatlas_assets.catalog.masks import META, Making, Meta, Prompt, SavedMask, own_frame_folder, read_meta
+from worldatlas_assets.catalog.masks import (
+    META,
+    Making,
+    MaskFolder,
+    Meta,
+    Origin,
+    Prompt,
+    SavedMask,
+    own_frame_folder,
+)
 from worldatlas_assets.catalog.predictions import Prediction
 
 COLOURS = ("#ff3b6b", "#00c2ff", "#ffd21f", "#35e07a", "#b66bff", "#ff8a1f")
 """Of a picture's instances, in turn."""
-
-
-class Origin(StrEnum):
-    """Who made the masks that a folder holds."""
-
-    NOBODY = "none"
-    NETWORKS = "made"
-    PERSON = "mended"
-    ELSEWHERE = "not ours"
 
 
 @dataclass(frozen=True)
@@ -71,37 +69,28 @@ class Canvas:
             return read_input(Path(self.source)).views()["upright"]
         return open_video(Path(self.source)).first_frame()
 
-    def files(self) -> list[Path]:
-        if self.folder.is_file():
-            return [self.folder]
-        return mask_files(self.folder) if self.folder.is_dir() else []
-
-    def origin(self) -> Origin:
-        files, meta = self.files(), read_meta(self.folder)
-        if meta is None:
-            # Upstream's meta.json alone records that a person deleted the masks.
-            return Origin.ELSEWHERE if files or (self.folder / META).exists() else Origin.NOBODY
-        if meta.lists(files, self.hashes):
-            return Origin.NETWORKS if meta.worldatlas.prompt else Origin.PERSON
-        return Origin.PERSON if files else Origin.NOBODY
+    def held(self) -> MaskFolder:
+        return (
+            MaskFolder.read(self.folder, self.hashes)
+            if self.folder.exists()
+            else MaskFolder([], [], None, None)
+        )
 
     def state(self) -> str:
         """Changes with the picture or any mask."""
-        return fingerprint(self.source_sha256, *map(self.hashes.sha256, self.files()))
+        return fingerprint(self.source_sha256, *self.held().hashes)
 
     def instances(self) -> list[Instance]:
-        meta = read_meta(self.folder)
-        records = {saved.sha256: saved.made_from for saved in meta.saved_masks} if meta else {}
-        return [
-            Instance(np.asarray(read_mask(f)), records.get(self.hashes.sha256(f), {})) for f in self.files()
-        ]
+        held = self.held()
+        records = {saved.sha256: saved.made_from for saved in held.ours.saved_masks} if held.ours else {}
+        files = zip(held.files, held.hashes, strict=True)
+        return [Instance(np.asarray(read_mask(file)), records.get(digest, {})) for file, digest in files]
 
     def save(self, instances: Sequence[Instance], prompt: Prompt | None, weights: dict[str, str]) -> None:
         """With no prompt, a person is saving. Files that we did not write are first copied to a subfolder."""
         if self.folder.is_file():
             raise Failed("mask_is_a_file", f"The mask_path {self.folder} is one file. Make it a folder.")
-        before = self.files()
-        self._keep_foreign(before)
+        self._keep_foreign(before := self.held())
         paths = [self.folder / f"{index:03}.png" for index in range(len(instances))]
         # Nothing is replaced until everything is written.
         with ExitStack() as stack:
@@ -127,17 +116,14 @@ class Canvas:
                 ),
             )
             record.write_text(json.dumps(meta.model_dump(exclude_none=True), indent=2), encoding="ascii")
-        for path in set(before) - set(paths):
+        for path in set(before.files) - set(paths):
             path.unlink()
 
-    def _keep_foreign(self, files: list[Path]) -> None:
-        meta = read_meta(self.folder)
-        if meta and (not files or meta.lists(files, self.hashes)):
-            return
-        if foreign := [path for path in (*files, self.folder / META) if path.exists()]:
+    def _keep_foreign(self, held: MaskFolder) -> None:
+        if held.origin != Origin.NOBODY and not held.as_saved:
             copies = next(path for n in count(1) if not (path := self.folder / f"before_edit_{n}").exists())
             copies.mkdir()
-            for path in foreign:
+            for path in filter(None, (*held.files, held.meta)):
                 shutil.copy2(path, copies)
 
 

@@ -160,8 +160,8 @@ def _listed(canvas: Canvas) -> dict[str, Any]:
     return {
         "title": canvas.title,
         "suite": canvas.case.suite,
-        "origin": canvas.origin(),
-        "count": len(canvas.files()),
+        "origin": canvas.held().origin,
+        "count": len(canvas.held().files),
     }
 
 

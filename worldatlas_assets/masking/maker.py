@@ -14,8 +14,8 @@ from metric_impl.networks.interfaces import Frame, Mask
 from metric_impl.networks.mask_parameters import MaskParameters
 from metric_impl.protocol import Protocol
 from metric_impl.weights.checkpoints import WeightFile
-from worldatlas_assets.catalog.masks import Prompt, read_meta
-from worldatlas_assets.masking.canvas import Canvas, Instance, Origin
+from worldatlas_assets.catalog.masks import Origin, Prompt
+from worldatlas_assets.masking.canvas import Canvas, Instance
 
 if TYPE_CHECKING:
     from metric_impl.networks.detector import Detector
@@ -46,21 +46,17 @@ class Maker:
 
     def update(self, canvas: Canvas, prompt: Prompt | None) -> Done:
         """With no prompt, the manifest's subject. Raises `Unscored` if the picture cannot be masked."""
-        origin, meta, subject = canvas.origin(), read_meta(canvas.folder), canvas.case.subject
-        if origin in (Origin.PERSON, Origin.ELSEWHERE):
+        held, subject = canvas.held(), canvas.case.subject
+        if held.origin in (Origin.PERSON, Origin.ELSEWHERE):
             return Done.KEPT
-        if meta and origin == Origin.NETWORKS:
-            last = (
-                None if meta.outdated_by(subject, canvas.files(), canvas.hashes) else meta.worldatlas.prompt
-            )
-            if last and prompt in (None, last) and canvas.source_sha256 == meta.worldatlas.picture_sha256:
+        if (last := held.prompt) and not held.for_another_subject(subject):
+            if prompt in (None, last) and not held.for_another_picture(canvas.source_sha256):
                 return Done.UNCHANGED
-            if last and not last.places:
-                prompt = prompt or last
+            prompt = prompt or (None if last.places else last)
         if not (prompt := prompt or (Prompt(text=subject) if subject else None)):
             return Done.NO_SUBJECT
         instances = self.instances(canvas.picture(), prompt)
-        if canvas.origin() == Origin.PERSON:  # Saved in the editor meanwhile.
+        if canvas.held().origin == Origin.PERSON:  # Saved in the editor meanwhile.
             return Done.KEPT
         used = {name: digest for name, digest in self._hashes.items() if prompt.text or name != DETECTOR}
         canvas.save(instances, prompt, used)

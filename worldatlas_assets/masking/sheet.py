@@ -9,7 +9,8 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from metric_impl.errors import Unscored, printable
 from metric_impl.files import fingerprint, replacing
-from worldatlas_assets.masking.canvas import COLOURS, Canvas, Instance, Origin
+from worldatlas_assets.catalog.masks import Origin
+from worldatlas_assets.masking.canvas import COLOURS, Canvas, Instance
 
 TILE = 300
 CAPTION = 42
@@ -37,7 +38,7 @@ def write_sheets(canvases: Sequence[Canvas], folder: Path) -> list[Path]:
 
 def _state(canvas: Canvas) -> object:
     try:
-        return canvas.state(), canvas.origin(), canvas.case.subject
+        return canvas.state(), canvas.held().origin, canvas.case.subject
     except (Unscored, OSError) as error:
         return str(error)
 
@@ -83,7 +84,7 @@ def _overlay(picture: Image.Image, instances: list[Instance]) -> Image.Image:
 
 
 def _note(canvas: Canvas, instances: list[Instance]) -> str:
-    if (origin := canvas.origin()) == Origin.NOBODY:
+    if (origin := canvas.held().origin) == Origin.NOBODY:
         return "no masks"
     if origin != Origin.NETWORKS:
         return f"{len(instances)} masks, {origin}"

@@ -1,12 +1,14 @@
 """videos → evidence → raw → calibrated. Every asset skips what is current, so any backfill is safe."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 from typing import Any
 
 import dagster as dg
 
-from metric_impl.errors import Unscored
+from metric_impl.calibration import Calibration
+from metric_impl.errors import CannotRun, Unscored
 from metric_impl.files import fingerprint
 from metric_impl.recipe import Recipe
 from metric_impl.registry import Registry
@@ -163,6 +165,7 @@ def raw_assets(recipe: Recipe) -> dg.AssetsDefinition:
 
 
 def calibrated_assets(recipe: Recipe) -> dg.AssetsDefinition:
+    """They store nothing: SQL calibrates the raw values as it reads them."""
     columns = dg.TableSchema([*SCORE_COLUMNS, dg.TableColumn("normalized", "double")])
     specs = [
         dg.AssetSpec(
@@ -186,13 +189,17 @@ def calibrated_assets(recipe: Recipe) -> dg.AssetsDefinition:
         with scoring.step(context.log) as pipeline:
             planner, names = pipeline.planner, context.partition_keys
             for asset in sorted(context.selected_asset_keys):
-                receipts, about = [], {}
+                receipts, about, metric = [], {}, asset.path[-1]
                 for name in names:
-                    cells = _cells(planner, partition := from_key(name), asset.path[-1])
-                    receipts.append(next(map(pipeline.calibrated, cells), None))
-                    about[name] = _about(planner, partition, receipts[-1])
+                    cells = _cells(planner, partition := from_key(name), metric)
+                    receipts.append(receipt := planner.state(cells[0]).raw if cells else None)
+                    if cells and not receipt:
+                        raise CannotRun(f"The raw {metric} of {partition} is stale. Materialize that first.")
+                    entry = planner.protocol.metrics.get(metric)
+                    about[name] = _about(planner, partition, receipt, entry.calibration if entry else None)
                 describe_partitions(context, asset, about)
-                yield dg.MaterializeResult(asset_key=asset, data_version=_version(receipts))
+                version = _version(receipts, planner.recipe.fingerprints.get(metric))
+                yield dg.MaterializeResult(asset_key=asset, data_version=version)
 
     return calibrate_scores
 
@@ -218,12 +225,20 @@ def _cells(planner: Planner, partition: Partition, metric: str | None = None) ->
     return [Cell(*partition, name) for name in metrics if metric in (None, name)]
 
 
-def _about(planner: Planner, partition: Partition, receipt: Receipt | None) -> dict[str, Any]:
+def _about(
+    planner: Planner, partition: Partition, receipt: Receipt | None, calibration: Calibration | None = None
+) -> dict[str, Any]:
     if receipt is None:
         return EMPTY
+    cases, reference = defaultdict(list), partition.model in planner.catalog.references
+    raws = planner.parts.read(receipt.part, ["raw"])[0].to_pylist()
+    for entry, raw in zip(planner.catalog.entries(partition), raws, strict=True):
+        if raw is not None and (entry.case.seeds or reference):
+            cases[entry.case.sample_id].append(calibration.normalize(raw) if calibration else raw)
+    mean = fmean(map(fmean, cases.values())) if cases else None
     counts = {str(status): count for status, count in receipt.counts.items()}
-    return {"mean": receipt.mean, ROWS: sum(counts.values()), **counts, **partition_link(planner, partition)}
+    return {"mean": mean, ROWS: len(raws), **counts, **partition_link(planner, partition)}
 
 
-def _version(receipts: Sequence[Receipt | None]) -> dg.DataVersion:
-    return dg.DataVersion(fingerprint(*(receipt.part for receipt in receipts if receipt)))
+def _version(receipts: Sequence[Receipt | None], *deciders: object) -> dg.DataVersion:
+    return dg.DataVersion(fingerprint(*(receipt.part for receipt in receipts if receipt), *deciders))

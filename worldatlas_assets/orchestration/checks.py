@@ -7,6 +7,7 @@ from typing import Any
 
 import dagster as dg
 import duckdb
+import numpy as np
 
 from metric_impl.errors import CannotRun
 from metric_impl.metrics.base import Metric
@@ -17,21 +18,26 @@ from worldatlas_assets.orchestration.partitions import MODEL_BY_SUITE
 from worldatlas_assets.orchestration.resources import Session
 from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.publishing.database import read_results
-from worldatlas_assets.rankings.coverage import MIN_COVERAGE, REASONS_OF_THE_CASE, cell_coverage
+from worldatlas_assets.rankings.bootstrap import optional
+from worldatlas_assets.rankings.coverage import (
+    MIN_COVERAGE,
+    RowState,
+    count_rows,
+    coverage,
+    row_state,
+    scored_shares,
+)
+from worldatlas_assets.rankings.revisions import records
+from worldatlas_assets.rankings.unscored import unscored
 from worldatlas_assets.store.parts import Receipt
 from worldatlas_assets.workspace.settings import Workspace
 
 ONE_FINGERPRINT, EVERY_MODEL = "one_fingerprint_per_aggregate", "every_model_covered"
 WARN = dg.AssetCheckSeverity.WARN
 UNCOVERED_CELLS = """
-    SELECT model, suite, coverage FROM leaderboard
+    SELECT model, suite, coverage, revision FROM leaderboard
     WHERE level = 'metric' AND metric = $metric AND stale = 0 AND coverage < $least ORDER BY 3, 1, 2"""
-UNCOVERED_ROWS = f"""
-    SELECT s.model, s.sample_id, v.path AS file, message, reason, s.seed, s.suite
-    FROM scores s SEMI JOIN ({UNCOVERED_CELLS}) USING (model, suite)
-    LEFT JOIN videos v ON (v.model, v.suite, v.sample_id, v.seed) IS NOT DISTINCT FROM
-        (s.model, s.suite, s.sample_id, s.seed)
-    WHERE metric = $metric AND status != 'scored' AND NOT list_contains($excuses, reason) ORDER BY ALL"""
+FILES = "SELECT model, suite, sample_id, seed, path FROM videos WHERE model IN ?"
 
 
 def partition_specs(asset: dg.AssetKey) -> list[dg.AssetCheckSpec]:
@@ -48,22 +54,25 @@ def partition_specs(asset: dg.AssetKey) -> list[dg.AssetCheckSpec]:
 def partition_results(
     asset: dg.AssetKey, metric: Metric, planner: Planner, partition: Partition, receipt: Receipt | None
 ) -> Iterator[dg.AssetCheckResult]:
-    rows, owed = [], {}
+    rows, owed = [], []
     if receipt:
         catalog, columns = planner.catalog, ["sample_id", "message", "status", "reason", "seed", "raw"]
         stored = planner.parts.read(receipt.part, columns).to_pylist()
         for row, entry in zip(stored, catalog.entries(partition), strict=True):
             file = entry.video.path if isinstance(entry.video, Prediction) else None
             rows.append({"sample_id": row["sample_id"], "file": file} | row)
-        if partition.model not in catalog.references:
-            owed = {case.sample_id: catalog.seeds(case) for case in catalog.suites[partition.suite]}
-    coverage, uncovered = cell_coverage(rows, owed) if rows else (None, [])
+            owed += rows[-1:] if entry.case.seeds or partition.model in catalog.references else []
+    counted = any(row["raw"] is not None for row in owed)
+    states = np.array([row_state(row["status"], row["reason"], counted) for row in owed], np.intp)
+    names, cases = np.unique(np.array([row["sample_id"] for row in owed], object), return_inverse=True)
+    share = optional(coverage(scored_shares(count_rows(states, cases, names.shape))).item())
+    uncovered = [row for row, state in zip(owed, states, strict=True) if state > RowState.EXCUSED]
     yield dg.AssetCheckResult(
         asset_key=asset,
         check_name="coverage",
-        passed=coverage is None or coverage >= MIN_COVERAGE,
+        passed=share is None or share >= MIN_COVERAGE,
         severity=WARN,
-        metadata={"coverage": coverage, "offending_cases": table(uncovered)}
+        metadata={"coverage": share, "offending_cases": table(uncovered)}
         | partition_link(planner, partition),
     )
     low, high = metric.bounds
@@ -100,15 +109,23 @@ def every_model_covered(assets: Sequence[dg.AssetKey], results: dg.AssetKey) -> 
 def _every_model(
     connection: duckdb.DuckDBPyConnection, workspace: Workspace, asset: dg.AssetKey
 ) -> dg.AssetCheckResult:
-    values = {"metric": asset.path[-1], "least": MIN_COVERAGE}
-    cells, metadata = records(connection, UNCOVERED_CELLS, values), dict[str, Any]()
-    if cells:
-        rows = records(connection, UNCOVERED_ROWS, values | {"excuses": list(REASONS_OF_THE_CASE)})
+    metric, metadata = asset.path[-1], dict[str, Any]()
+    if cells := records(connection.execute(UNCOVERED_CELLS, {"metric": metric, "least": MIN_COVERAGE})):
+        revision, models = cells[0]["revision"], {(cell["model"], cell["suite"]) for cell in cells}
+        found = connection.execute(FILES, [[model for model, _ in models]]).fetchall()
+        files = {tuple(key): str(workspace.root / path) for *key, path in found}
+        rows = [
+            {key: row[key] for key in ("model", "sample_id")}
+            | {"file": files.get((row["model"], suite, row["sample_id"], row["seed"]))}
+            | {key: row[key] for key in ("message", "reason", "seed")}
+            | {"suite": suite}
+            for suite in sorted({suite for _, suite in models})
+            for row in unscored(connection, revision, suite)
+            if (row["model"], suite) in models and metric in row["metrics"] and not row["free"]
+        ]
         model, suite = cells[0]["model"], cells[0]["suite"]
         metadata = {
-            "offending_cases": table(
-                [r | {"file": r["file"] and str(workspace.root / r["file"])} for r in rows]
-            ),
+            "offending_cases": table(rows),
             "partitions": table(cells),
             "worst_in_the_app": app_link(workspace.settings.app_url, "health", model=model, suite=suite),
         }
@@ -120,19 +137,12 @@ def _every_model(
 def one_fingerprint(root: Path) -> dg.AssetCheckResult:
     with read_results(root) as connection:
         offenders = records(
-            connection,
-            f"""SELECT model, suite, metric, sample_id, scores.fingerprint
+            connection.execute(f"""SELECT model, suite, metric, sample_id, scores.fingerprint
                FROM (FROM metrics JOIN protocols USING (revision) WHERE is_current) expected
                JOIN scores USING (metric)
                WHERE scores.fingerprint IS DISTINCT FROM expected.fingerprint
-               ORDER BY ALL LIMIT {MAX_ROWS}""",
+               ORDER BY ALL LIMIT {MAX_ROWS}""")
         )
     return dg.AssetCheckResult(
         check_name=ONE_FINGERPRINT, passed=not offenders, metadata={"offending_cases": table(offenders)}
     )
-
-
-def records(connection: duckdb.DuckDBPyConnection, query: str, values: object = None) -> list[dict[str, Any]]:
-    result = connection.execute(query, values)
-    names = [column[0] for column in result.description]
-    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]

@@ -13,6 +13,7 @@ from worldatlas_assets.orchestration.metadata import app_link, table
 from worldatlas_assets.orchestration.resources import Session, reporting
 from worldatlas_assets.publishing.database import read_results
 from worldatlas_assets.publishing.publish import publish
+from worldatlas_assets.rankings.revisions import records
 from worldatlas_assets.workspace.layout import AUDIT_FILE, DATABASE_FILE
 from worldatlas_assets.workspace.settings import Workspace
 
@@ -62,8 +63,8 @@ def published_assets(metrics: Sequence[str]) -> dg.AssetsDefinition:
                 counts = dict(
                     connection.execute("SELECT status, count(*) FROM scores GROUP BY ALL").fetchall()
                 )
-                top = checks.records(connection, TOP_OF_THE_BOARD)
-                pairs = checks.records(connection, "SELECT * EXCLUDE (verification) FROM pairs")
+                top = records(connection.execute(TOP_OF_THE_BOARD))
+                pairs = records(connection.execute("SELECT * EXCLUDE (verification) FROM pairs"))
                 columns = {name: _columns(connection, name) for name in ("scores", "pairs")}
             yield dg.MaterializeResult(
                 asset_key=RESULTS,

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from metric_impl.errors import CannotRun
 from metric_impl.files import fingerprint
 from worldatlas_assets.orchestration import partitions, plan
+from worldatlas_assets.orchestration.assets import key
 from worldatlas_assets.orchestration.instance import UNDER_WAY, end_dead_runs, settings_digest
 from worldatlas_assets.orchestration.names import BACKFILL_JOB, PUBLISH_JOB
 from worldatlas_assets.planning.guard import admit_writer
@@ -82,7 +83,7 @@ def _look(instance: dg.DagsterInstance, planner: Planner, busy: set[str]) -> tup
     # Before anything is unregistered: a model whose disk is away has not been deleted.
     admit_writer(planner)
     catalog, recent = planner.catalog, time.time() - SETTLE_SECONDS
-    settled = [model for model, folder in catalog.models.items() if folder.written_at() < recent]
+    settled = [model for model, folder in catalog.models.items() if folder.files.written_at() < recent]
     copying = catalog.models.keys() - settled
     partitions.register(instance, settled, list(catalog.suites), keep=copying)
     snapshot = Snapshot(planner)
@@ -96,12 +97,12 @@ def _look(instance: dg.DagsterInstance, planner: Planner, busy: set[str]) -> tup
         among = {"ops": {"bring_up_to_date": {"config": {"models": settled}}}}
         decision = _attempt(instance, BACKFILL_JOB, work, among if copying else None)
     will_publish = isinstance(decision, dg.RunRequest) or busy & {PUBLISH_JOB, BACKFILL_JOB}
-    if not will_publish and _is_worth_publishing(snapshot, bool(copying)):
+    if not will_publish and _is_worth_publishing(instance, snapshot, bool(copying)):
         decision = _attempt(instance, PUBLISH_JOB, snapshot.digest)
     return found, decision
 
 
-def _is_worth_publishing(snapshot: Snapshot, copying: bool) -> bool:
+def _is_worth_publishing(instance: dg.DagsterInstance, snapshot: Snapshot, copying: bool) -> bool:
     """New scores always are. An edit that only makes scores stale leaves the board until some arrive."""
     last, fingerprints = snapshot.planner.revisions.current(), snapshot.planner.recipe.fingerprints
     published = {
@@ -109,8 +110,16 @@ def _is_worth_publishing(snapshot: Snapshot, copying: bool) -> bool:
         for cell in (last.cells if last else ())
         if last and cell.part
     }
+    # A new calibration arrives when its asset is materialized.
+    applied = instance.get_latest_materialization_code_versions([key("calibrated", m) for m in fingerprints])
     current = {
-        (c.model, c.suite, c.metric): (c.part, fingerprints[c.metric]) for c in snapshot.cells if c.part
+        state.cell: (state.raw.part, fingerprints[state.cell.metric])
+        for state in snapshot.states
+        if state.raw
+        and (
+            not state.stale
+            or applied[key("calibrated", state.cell.metric)] == fingerprints[state.cell.metric]
+        )
     }
     on_the_board = {(model, suite) for model, suite, _ in published}
     withdraws = any(state.stale and state.partition in on_the_board for state in snapshot.states)

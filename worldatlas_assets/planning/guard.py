@@ -4,7 +4,6 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 from pathlib import Path
 
 from metric_impl.errors import CannotRun
@@ -14,17 +13,12 @@ from worldatlas_assets.catalog.manifest import Case
 from worldatlas_assets.catalog.masks import case_folder
 from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.planning.planner import Planner
-from worldatlas_assets.store.records import StoredRecord
+from worldatlas_assets.planning.upgrade import create_store
+from worldatlas_assets.store.past import Gone, latest
 from worldatlas_assets.store.revisions import Revision, now
-from worldatlas_assets.store.version import create_store
 from worldatlas_assets.workspace.layout import portable
 
 SHOWN = 5
-
-
-class Gone(StoredRecord):
-    folders: dict[str, datetime] = {}  # noqa: RUF012 (pydantic copies it)
-    """When each was retired. That excuses it in the revisions published until then."""
 
 
 def admit_writer(planner: Planner) -> None:
@@ -40,25 +34,25 @@ def admit_writer(planner: Planner) -> None:
 
 def absences(planner: Planner) -> list[str]:
     """A sample knows only some of the files, and a protocol may read no masks, so it looks further back."""
-    history = [revision for revision in planner.revisions.all() if not revision.imported]
+    history = planner.past.revisions
     masked = [r for r in history if _reads_masks(planner, r.metrics)]
     found = []
-    for revision in _latest(history):
+    for revision in latest(history):
         check = _Check(planner, revision)
         found += [*check.videos(), *check.case_files("input images", "input_sha256")]
-    for revision in _latest(masked) if _reads_masks(planner, planner.protocol.metrics) else ():
+    for revision in latest(masked) if _reads_masks(planner, planner.protocol.metrics) else ():
         found += _Check(planner, revision).case_files("masks", "mask_path")
     return list(dict.fromkeys(found))
 
 
 def retire_folders(root: Path, folders: Iterable[Path]) -> None:
     create_store(root)
-    gone = _gone(root)
+    gone = Gone.of(root)
     for folder in folders:
         # A link that leads nowhere is known by its own place.
         for place in (folder.absolute(), folder.absolute().parent.resolve() / folder.name, folder.resolve()):
             gone.folders[portable(place, root)] = now()
-    gone.save(root / "store" / "gone.json")
+    gone.keep(root)
 
 
 def is_there(path: str) -> bool:
@@ -80,7 +74,7 @@ class _Check:
 
     def __init__(self, planner: Planner, revision: Revision) -> None:
         self.planner, self.revision, self.root = planner, revision, planner.root
-        retired = _gone(self.root).folders.items()
+        retired = planner.past.gone.folders.items()
         self.gone = [self.root / folder for folder, time in retired if time >= revision.last_published_at]
 
     def videos(self) -> Iterator[str]:
@@ -88,8 +82,9 @@ class _Check:
         published = {}
         for each in self.revision.videos:
             if each.model not in settings.retired and parts.intact(each.part):
+                table = parts.read(each.part, ["sample_id", "path", "sha256"])
                 cases, paths, hashes = (
-                    parts.read(each.part, ["sample_id", "path", "sha256"]).to_pydict().values()
+                    (table.drop_null() if table["path"].null_count else table).to_pydict().values()
                 )
                 paths = [os.path.join(self.root, path) for path in paths]  # noqa: PTH118
                 published[each.model, each.suite] = list(zip(cases, paths, hashes, strict=True))
@@ -111,7 +106,7 @@ class _Check:
                 path
                 for case, path, sha256 in videos
                 if path in lost and sha256 not in new and (model, suite, case) not in new
-                if not settings.manifest or (suite, case) in listed
+                if (suite, case) in listed
             ]
             if folder := self._away(missed, all_lost=len(missed) == len(videos)):
                 whole = not any(case[0] == model for case, _ in present)
@@ -154,21 +149,9 @@ class _Check:
         return f"{what} in {folder}. If they are gone for good: {shlex.join(remedy)}"
 
 
-def _latest(revisions: Sequence[Revision]) -> Iterator[Revision]:
-    """Back to the last that was not a sample."""
-    for revision in revisions:
-        yield revision
-        if not revision.sample:
-            return
-
-
 def _reads_masks(planner: Planner, metrics: Iterable[str]) -> bool:
     stages = planner.registry.stages_of(name for name in metrics if name in planner.registry.metrics)
     return any(Input.MASKS in planner.registry.reads(stage) for stage in stages)
-
-
-def _gone(root: Path) -> Gone:
-    return Gone.load(root / "store" / "gone.json") or Gone()
 
 
 def _highest_absent(path: Path) -> Path:

@@ -10,7 +10,6 @@ from metric_impl.passes.base import Input
 from metric_impl.recipe import Recipe
 from worldatlas_assets.catalog import Catalog, Entry, Partition
 from worldatlas_assets.catalog.manifest import TRACKS_ONLY
-from worldatlas_assets.catalog.masks import NO_MASKS
 
 NO_INPUT_IMAGE = NotApplicable("no_input_image", f"Under the policy {TRACKS_ONLY}, only trajan applies.")
 MISSING_INPUT = Failed(
@@ -25,6 +24,7 @@ class Reading(NamedTuple):
     input_image: bool
     fps: bool
     sample_id: bool
+    columns: tuple[str, ...]
     needs_image_case: bool
 
 
@@ -35,6 +35,7 @@ class Keys:
         self._readings = {
             stage: Reading(
                 **{each.value: each in registry.reads(stage) for each in Input},
+                columns=tuple(registry.columns([stage])),
                 needs_image_case=stage not in registry.stages_of(["trajan"]),
             )
             for stage in registry.stages
@@ -67,7 +68,7 @@ class Keys:
     def _hash_inputs(self, partition: Partition, reading: Reading) -> str:
         listed = zip(self._catalog.entries(partition), self._all_inputs(partition, reading), strict=True)
         lines = "".join(
-            f"{entry.case.sample_id}\0{entry.case.fps}\0{_as_stored(inputs)}"
+            f"{entry.case.sample_id}\0{entry.case.fps}\0{inputs}"
             + ("\n" if entry.seed is None else f"\0{entry.seed}\n")
             for entry, inputs in listed
         )
@@ -92,6 +93,12 @@ class Keys:
             parts.append(str(case.fps))
         if reading.sample_id:
             parts.append(case.sample_id)
+        for name in reading.columns:
+            if (value := case.column(name)) is None:
+                return Failed(
+                    "missing_column", f"The case has no {name}. Fill in that column of the manifest."
+                )
+            parts.append(fingerprint(name, value))
         return f"{entry.video.content}:{':'.join(parts)}"
 
     def _alignment(self, entry: Entry) -> str:
@@ -100,10 +107,3 @@ class Keys:
         if (declared := f"{entry.geometry}{entry.verify}") not in self._alignments:
             self._alignments[declared] = fingerprint(entry.geometry, entry.verify)
         return self._alignments[declared]
-
-
-def _as_stored(inputs: str | Unscored) -> str:
-    """Stored digests hold an obstacle's words, so rewording one must not make its cells stale."""
-    return (
-        "The case has no masks. Give it a mask_path in the manifest." if inputs is NO_MASKS else str(inputs)
-    )

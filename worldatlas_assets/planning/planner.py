@@ -12,21 +12,22 @@ from worldatlas_assets.catalog import Catalog, Partition
 from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.planning.keys import Keys
 from worldatlas_assets.planning.pace import Pace
+from worldatlas_assets.planning.upgrade import open_workspace
 from worldatlas_assets.store.evidence import EvidenceStore
 from worldatlas_assets.store.parts import Cell, PartStore, Receipt
+from worldatlas_assets.store.past import StoredPast
 from worldatlas_assets.store.recipes import current_recipe
-from worldatlas_assets.store.revisions import RevisionStore, now
-from worldatlas_assets.store.version import upgrade_store
+from worldatlas_assets.store.revisions import RevisionMetric, RevisionStore, now
 from worldatlas_assets.workers.worker import probe
-from worldatlas_assets.workspace.settings import Workspace
 
 
 @dataclass(frozen=True)
 class CellState:
     cell: Cell
     raw: Receipt | None
-    """None unless current; `calibrated` likewise."""
-    calibrated: Receipt | None
+    """None unless current."""
+    recalibrated: bool
+    """Whether it was last published under another calibration."""
     transient: int
     """Current rows whose cause of failure may have passed, and that a run here would try again."""
     lost: int
@@ -38,7 +39,7 @@ class CellState:
 
     @property
     def stale(self) -> bool:
-        return self.calibrated is None
+        return self.raw is None or self.recalibrated
 
     @property
     def needs_raw(self) -> bool:
@@ -67,13 +68,13 @@ def by_partition(states: Iterable[CellState]) -> dict[Partition, list[CellState]
 class Planner:
     def __init__(self, root: Path, sample: int | None = None) -> None:
         """With a `sample`, it plans for only so many cases of each suite."""
-        upgrade_store(root)
         self.root, self.sample, self.made_at = root, sample, now()
-        self.workspace = Workspace.open(root)
+        self.workspace = open_workspace(root)
         self.protocol = self.workspace.protocol
         self.registry = self.protocol.registry
         self.recipe = current_recipe(self.workspace)
-        self.catalog = Catalog(self.workspace, sample, lambda: {cell.model for cell in self._last_published})
+        self.past = StoredPast(root)
+        self.catalog = Catalog(self.workspace, sample, self.past)
         self.keys = Keys(self.catalog, self.recipe)
         self.evidence = EvidenceStore(root)
         self.parts = PartStore(root, self.catalog.hashes, sample)
@@ -105,18 +106,22 @@ class Planner:
         return self.keys.digest(Partition(cell.model, cell.suite), self.stage(cell))
 
     def state(self, cell: Cell) -> CellState:
-        raw = self._current(self._raw_receipt(cell), self.raw_inputs(cell))
-        calibrated = raw and self._current(
-            self.parts.receipt("calibrated", cell, self.recipe.fingerprints[cell.metric]), raw.part
-        )
+        raw, last = self._receipt(cell), self._last_published.get(cell)
+        if raw and not (raw.inputs == self.raw_inputs(cell) and self.parts.intact(raw.part)):
+            raw = None
+        recalibrated = last is not None and last.calibration != self.protocol.metrics[cell.metric].calibration
         if raw is None or self.recipe.absent[self.stage(cell)]:
-            return CellState(cell, raw, calibrated, 0, 0)
-        return CellState(cell, raw, calibrated, raw.transient, self._lost(cell))
+            return CellState(cell, raw, recalibrated, 0, 0)
+        return CellState(cell, raw, recalibrated, raw.transient, self._lost(cell))
 
     def plan(self, cells: Iterable[Cell] | None = None) -> list[CellState]:
         states = [self.state(cell) for cell in (self.cells() if cells is None else cells)]
         self.catalog.hashes.save()
         return states
+
+    def notice_publication(self) -> None:
+        self.past = StoredPast(self.root)
+        vars(self).pop("_last_published", None)
 
     def why(self, state: CellState) -> str | None:
         """Why a run has work in this cell."""
@@ -124,12 +129,13 @@ class Planner:
         if not state.stale:
             lost = f"the evidence of {state.lost} videos is gone" if state.lost else None
             return f"{state.transient} to try again" if state.transient else lost
-        now, before = self.recipe.deciders(cell.metric), self._last_published.get(cell)
+        last = self._last_published.get(cell)
+        now, before = self.recipe.deciders(cell.metric), last.deciders if last else None
         reasons = []
         if before is not None:
             changed = [key for key in before | now if now.get(key) != before.get(key)]
             reasons = [f"{key}: {_short(before.get(key))} → {_short(now.get(key))}" for key in changed]
-        if (raw := self._raw_receipt(cell)) and raw.inputs != self.raw_inputs(cell):
+        if (raw := self._receipt(cell)) and raw.inputs != self.raw_inputs(cell):
             reasons.append("videos, masks or cases changed")
         return "; ".join(reasons) or ("not scored yet" if before is None else "stored scores are incomplete")
 
@@ -179,20 +185,17 @@ class Planner:
         outcome = self.evidence.read(stage, key, arrays=False)
         return isinstance(outcome, Unscored) and outcome.transient
 
-    def _raw_receipt(self, cell: Cell) -> Receipt | None:
-        return self.parts.receipt("raw", cell, self.recipe.raw_fingerprints[cell.metric])
-
-    def _current(self, receipt: Receipt | None, inputs: str) -> Receipt | None:
-        return receipt if receipt and receipt.inputs == inputs and self.parts.intact(receipt.part) else None
+    def _receipt(self, cell: Cell) -> Receipt | None:
+        return self.parts.receipt(cell, self.recipe.raw_fingerprints[cell.metric])
 
     @cached_property
-    def _last_published(self) -> dict[Cell, dict[str, object]]:
+    def _last_published(self) -> dict[Cell, RevisionMetric]:
         """What decided each cell's most recently published scores."""
         return {
-            Cell(cell.model, cell.suite, cell.metric): revision.metrics[cell.metric].deciders
-            for revision in reversed(self.revisions.all())
+            Cell(cell.model, cell.suite, cell.metric): revision.metrics[cell.metric]
+            for revision in reversed(self.past.revisions)
             for cell in revision.cells
-            if cell.part and not revision.imported
+            if cell.part
         }
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from markupsafe import Markup
 
+from worldatlas_assets.figures import percent
 from worldatlas_assets.presentation import markup
 from worldatlas_assets.presentation.records import Records
 from worldatlas_assets.rankings import MIN_COVERAGE, notes
-from worldatlas_assets.rankings.figures import percent
 from worldatlas_assets.rankings.grid import GridMetric
 from worldatlas_assets.rankings.revisions import RevisionSummary
 

@@ -1,18 +1,18 @@
 """A board as a table, what must be said beside it, and where its models differ."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
 from markupsafe import Markup
 
+from worldatlas_assets.figures import interval, number, percent
 from worldatlas_assets.presentation import charts, markup
 from worldatlas_assets.presentation.markup import Link, bold, stacked
-from worldatlas_assets.rankings import OVERALL, Board, Grid, Scope, Standing, boards, notes
-from worldatlas_assets.rankings.boards import beside_overall, case_scores
-from worldatlas_assets.rankings.figures import coverage, interval, listed, number, percent
+from worldatlas_assets.presentation.ranking import Column, Ranking
+from worldatlas_assets.rankings import Standing, notes
+from worldatlas_assets.rankings.boards import case_scores
 from worldatlas_assets.rankings.grid import named
 
 INTRODUCTION = "Mean scores with 95 % bootstrap intervals over cases. Higher is better."
@@ -20,71 +20,11 @@ MIN_METRICS_TO_CONTRAST = 3
 MAX_CATEGORIES = 10
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """One board, with the others of its scope at hand."""
-
-    grid: Grid
-    scope: Scope
-    board: Board
-    standings: Callable[[Scope], list[Standing]]
-    """Of this grid. The caller caches them."""
-
-    def on(self, board: Board) -> dict[str, Standing]:
-        """By model, the best first."""
-        return {row.model: row for row in self.standings(self.scope) if row.metric == board.name}
-
-    def also(self, board: Board) -> list[Standing]:
-        """Another board's rows, in this one's order."""
-        there = self.on(board)
-        return [there[row.model] for row in self.places]
-
-    @cached_property
-    def places(self) -> list[Standing]:
-        return list(self.on(self.board).values())
-
-    @cached_property
-    def parts(self) -> dict[int, Board]:
-        """The boards of the metrics that this one averages, by their index in the grid."""
-        every = {each.members[0]: each for each in boards(self.grid, self.scope) if each.level == "metric"}
-        return {} if self.board.level == "metric" else {index: every[index] for index in self.board.counted}
-
-    @cached_property
-    def beside(self) -> list[Board]:
-        return beside_overall(boards(self.grid, self.scope)) if self.board.name == OVERALL else []
-
-    def notes(self) -> list[str]:
-        grid, aside = self.grid, [board.title for board in self.beside]
-        return [
-            notes.weights(grid, self.board) or notes.direction(grid.metrics[self.board.members[0]]),
-            *([f"Ranked apart from Overall, and never official: {listed(aside)}."] if aside else []),
-            *notes.caveats(self.places, self.scope, grid),
-        ]
-
-
 def table(ranking: Ranking, link: Link = markup.unlinked) -> Markup:
-    grid, board, places = ranking.grid, ranking.board, ranking.places
-    sample = notes.sample_label(grid.sample) if grid.sample else None
-    columns: list[tuple[str, list[str]]] = [
-        ("Rank", [_rank(row) for row in places]),
-        ("Model", [_model(row, link) for row in places]),
-        (stacked(board.title, sample), [_score(row) for row in places]),
-        ("95 % interval", [charts.bar(row.mean, row.ci_low, row.ci_high, not row.rank) for row in places]),
-    ]
-    for other in ranking.beside:
-        ranks: list[str] = [stacked(notes.rank_label(row), number(row.mean)) for row in ranking.also(other)]
-        columns.append((f"{other.title} rank", ranks))
-    columns.append(("Coverage", [_coverage(row, link) for row in places]))
-    if board.level == "metric":
-        columns.append(("Raw mean", [notes.raw(row) or "–" for row in places]))
-    for index, part in ranking.parts.items():
-        there = ranking.also(part)
-        among = [row.mean for row in there if row.mean is not None]
-        header = stacked(part.title, f"weight {percent(board.weights[index])}")
-        columns.append((header, [_part(row, among) for row in there]))
-    headers, cells = zip(*columns, strict=True)
-    figures = {2, *range(4, len(columns))}
-    rows = zip(*cells, strict=True)
+    columns = ranking.columns(last=["beside", "coverage", "raw", "part"])
+    figures = {at for at, column in enumerate(columns) if column.kind not in ("rank", "model", "interval")}
+    headers = [_header(ranking, column) for column in columns]
+    rows = zip(*(_cells(column, link) for column in columns), strict=True)
     return markup.box("board", markup.table(headers, rows, figures, names=1, sortable={0, 1, *figures}))
 
 
@@ -96,8 +36,37 @@ def table_notes(ranking: Ranking) -> Markup:
     return markup.notes([*close, *ranking.notes(), *raw])
 
 
-def _rank(row: Standing) -> Markup:
-    return stacked(notes.rank_label(row), notes.rank_range(row) if notes.uncertain(row) else None)
+def _header(ranking: Ranking, column: Column) -> str:
+    if column.kind == "part":
+        return stacked(column.title, f"weight {percent(ranking.board.weights[column.board.members[0]])}")
+    if column.kind == "score" and ranking.grid.sample:
+        return stacked(column.title, notes.sample_label(ranking.grid.sample))
+    return column.title + " rank" * (column.kind == "beside")
+
+
+def _cells(column: Column, link: Link) -> Iterator[str]:
+    among = [row.mean for row in column.rows if row.mean is not None]
+    for row in column.rows:
+        text = column.text(row) or "–"
+        match column.kind:
+            case "rank":
+                yield stacked(text, notes.rank_range(row) if notes.uncertain(row) else None)
+            case "model":
+                yield _model(row, link)
+            case "score":
+                yield stacked(bold(text), None if row.ci_low is None else interval(row.ci_low, row.ci_high))
+            case "interval":
+                yield charts.bar(row.mean, row.ci_low, row.ci_high, not row.rank)
+            case "beside":
+                yield stacked(notes.rank_label(row), text)
+            case "coverage":
+                flags = link(f"⚑ {row.flags}", "health", model=row.model) if row.flags else None
+                yield markup.box("counts", stacked(text, notes.counts(row), flags))
+            case "part":
+                raw = None if row.mean is None else f"raw {number(row.raw_mean)}"
+                yield stacked(charts.shaded(row.mean, among), raw)
+            case _:
+                yield text
 
 
 def _model(row: Standing, link: Link) -> Markup:
@@ -109,21 +78,6 @@ def _model(row: Standing, link: Link) -> Markup:
     elif number(row.rank_score) != number(row.mean):
         remark = f"Rank score {number(row.rank_score)}"
     return stacked(bold(row.model), remark, notes.seeds(row))
-
-
-def _score(row: Standing) -> Markup:
-    return stacked(bold(number(row.mean)), None if row.ci_low is None else interval(row.ci_low, row.ci_high))
-
-
-def _coverage(row: Standing, link: Link) -> Markup:
-    flags = link(f"⚑ {row.flags}", "health", model=row.model) if row.flags else None
-    return markup.box("counts", stacked(coverage(row.coverage), notes.counts(row), flags))
-
-
-def _part(row: Standing, among: list[float]) -> str:
-    return stacked(
-        charts.shaded(row.mean, among), None if row.mean is None else f"raw {number(row.raw_mean)}"
-    )
 
 
 def contrasts(ranking: Ranking) -> list[Markup]:

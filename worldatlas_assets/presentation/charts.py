@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from markupsafe import Markup
 
+from worldatlas_assets.figures import number
 from worldatlas_assets.presentation.markup import box, html
-from worldatlas_assets.rankings.figures import number
 
 # Beyond this many cases a box says more than their points do.
 MAX_POINTS = 30

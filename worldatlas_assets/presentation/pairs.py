@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
+from worldatlas_assets.figures import number
 from worldatlas_assets.presentation import clips, markup
 from worldatlas_assets.presentation.markup import Link
 from worldatlas_assets.presentation.records import Records, Row
 from worldatlas_assets.rankings import Grid, notes
-from worldatlas_assets.rankings.figures import number
 from worldatlas_assets.rankings.grid import GridMetric
 
 INTRODUCTION = "Two models, one input: the cases where a metric separates them most."
@@ -28,7 +28,7 @@ class Pair(NamedTuple):
     @classmethod
     def load(cls, records: Records, row: Row, metric: GridMetric) -> "Pair":
         case = {"suite": row["suite"], "sample_id": row["sample_id"]}
-        takes = {side: (row[f"{side}_model"], row[f"{side}_seed"]) for side in SIDES}
+        entries = {side: (row[f"{side}_model"], row[f"{side}_seed"]) for side in SIDES}
         videos = records.videos(**case)
         scores = records.of("score_history", "model, seed, flags", metric=metric.name, **case)
         flags = {(score["model"], score["seed"]): score["flags"] for score in scores}
@@ -36,8 +36,8 @@ class Pair(NamedTuple):
             row,
             metric,
             records.case(**case),
-            {side: videos[take] for side, take in takes.items() if take in videos},
-            {side: flags.get(take) for side, take in takes.items()},
+            {side: videos[entry] for side, entry in entries.items() if entry in videos},
+            {side: flags.get(entry) for side, entry in entries.items()},
         )
 
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from worldatlas_assets.rankings.revisions import RevisionSummary
-from worldatlas_assets.store.rows import CASES
 
 Row = dict[str, Any]
-Take = tuple[str, str | None]
-"""A model and a seed."""
+EntryKey = tuple[str, str | None]
+"""Which of a case's entries is meant: a model and a seed."""
 
 
 @dataclass(frozen=True)
@@ -25,10 +24,8 @@ class Records:
         return self.query(sql, self.revision.name, *(value for value in equal.values() if value is not None))
 
     def case(self, suite: str, sample_id: str) -> Row:
-        """Of a case that an old revision does not list, nothing else is known."""
-        key = {"suite": suite, "sample_id": sample_id}
-        return next(iter(self.of("case_history", **key)), dict.fromkeys(CASES.names) | key)
+        return self.of("case_history", suite=suite, sample_id=sample_id)[0]
 
-    def videos(self, suite: str, sample_id: str) -> dict[Take, Row]:
+    def videos(self, suite: str, sample_id: str) -> dict[EntryKey, Row]:
         found = self.of("video_history", suite=suite, sample_id=sample_id)
         return {(video["model"], video["seed"]): video for video in found}

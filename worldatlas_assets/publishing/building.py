@@ -14,13 +14,13 @@ import duckdb
 from metric_impl.errors import CannotRun
 from metric_impl.files import TEMPORARY_NAMES, fingerprint, replacing, sha256, temporary_name, write_json
 from metric_impl.protocol import read_toml
+from worldatlas_assets.planning.upgrade import create_store
 from worldatlas_assets.publishing import schema, tables, user_tables
 from worldatlas_assets.store import FORMAT_VERSION
 from worldatlas_assets.store.parts import PartStore
 from worldatlas_assets.store.records import StoredRecord
 from worldatlas_assets.store.recovery import recover
 from worldatlas_assets.store.revisions import Revision, RevisionStore
-from worldatlas_assets.store.version import create_store
 from worldatlas_assets.workspace.layout import AUDIT_FILE, DATABASE_FILE, SETTINGS_FILE
 from worldatlas_assets.workspace.locks import holding
 
@@ -119,7 +119,7 @@ class Build:
             if self.database.exists() and (must_keep or not reusable):
                 try:
                     user_tables.carry_over(self.database, connection, path.with_name("old.duckdb"))
-                except duckdb.Error as error:
+                except (duckdb.Error, ValueError) as error:
                     log.warning("Could not copy your own tables from the old %s: %s", DATABASE_FILE, error)
                     must_keep = True
             # Closing would swallow an error, such as a full disk.

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metric_impl import __version__
+from metric_impl.errors import Missing
 from metric_impl.files import fingerprint
 from metric_impl.passes.base import Input
 from worldatlas_assets.catalog import Entry, Partition
@@ -21,6 +22,7 @@ from worldatlas_assets.planning.planner import CellState, Planner, by_partition
 from worldatlas_assets.publishing import pairs
 from worldatlas_assets.publishing.building import Build, publishing, revising
 from worldatlas_assets.store import rows
+from worldatlas_assets.store.counting import counted
 from worldatlas_assets.store.parts import merged
 from worldatlas_assets.store.revisions import Revision, RevisionCell, RevisionMetric, RevisionVideos, now
 from worldatlas_assets.workspace.layout import portable
@@ -43,7 +45,7 @@ def publish(root: Path, sample: int | None = None, recent: Planner | None = None
         )
         admit_writer(snapshot.planner)
         # Pairs may need videos decoded, so this happens outside the lock.
-        new = snapshot.revision() if snapshot.supersedes(before) else None
+        new = snapshot.revision(before) if snapshot.supersedes(before) else None
         with publishing(root) as revisions:
             # Otherwise another run has published meanwhile, and may have seen more.
             if revisions.current() == before:
@@ -61,8 +63,8 @@ class Snapshot:
             RevisionCell(
                 **state.cell._asdict(),
                 cases=len(self.catalog.suites[state.cell.suite]),
-                part=state.calibrated.part if state.calibrated else None,
-                why=planner.why(state) if state.stale else None,
+                part=state.raw.part if state.raw else None,
+                why=None if state.raw else planner.why(state),
             )
             for state in self.states
         ]
@@ -83,17 +85,15 @@ class Snapshot:
         videos = (entry.video for entry in self._entries())
         return fingerprint(
             [__version__, self._identity, self._unofficial_because(None), self.catalog.references],
+            {model: str(time) for model, time in self.planner.past.gone.seeds.items()},
             [each.model_dump_json() for each in (*self._metrics.values(), *self.cells)],
             self._cases,
             [portable(v.path, self.planner.root) + v.sha256 for v in videos if isinstance(v, Prediction)],
         )
 
-    def revision(self) -> Revision:
-        planner, receipts = (
-            self.planner,
-            [state.raw for state in self.states if state.raw and not state.stale],
-        )
-        return Revision(
+    def revision(self, last: Revision | None) -> Revision:
+        planner, receipts = self.planner, [state.raw for state in self.states if state.raw]
+        new = Revision(
             revision=self._identity,
             identity=self._identity,
             protocol=planner.protocol.name,
@@ -112,6 +112,10 @@ class Snapshot:
             videos=[self._videos(*group) for group in by_partition(self.states).items()],
             pairs=pairs.choose(planner, self.cells, self._metrics),
         )
+        new.counted = counted(
+            planner.parts, new, last.counted if last and _only_videos_differ(last, new) else {}
+        )
+        return new
 
     @cached_property
     def _identity(self) -> str:
@@ -135,6 +139,7 @@ class Snapshot:
                 official=self._unofficial_because(name) is None,
                 deciders=recipe.deciders(name),
                 in_overall=name in recipe.protocol.headline,
+                recalibrated=recipe.registry.metrics[name].calibration not in (None, entry.calibration),
             )
             for name, entry in recipe.protocol.metrics.items()
         }
@@ -168,7 +173,7 @@ class Snapshot:
                 "input_sha256": self.catalog.input_sha256(case),
                 "prompt": case.shown_prompt,
                 "mask_path": portable(masks, root) if is_there(masks := mask_place(root, case)) else None,
-                "seeds": self.catalog.seeds(case),
+                "seeds": case.seeds,
             }
             for cases in self.catalog.suites.values()
             for case in cases
@@ -176,14 +181,19 @@ class Snapshot:
 
     def _videos(self, partition: Partition, states: list[CellState]) -> RevisionVideos:
         planner, entries = self.planner, self.catalog.entries(partition)
-        current = {state.cell.metric: state.calibrated.part for state in states if state.calibrated}
+        current = {state.cell.metric: state.raw.part for state in states if state.raw}
         keys = {stage: planner.keys.all(partition, stage) for stage in planner.registry.stages_of(current)}
-        found = {row: entry.video for row, entry in enumerate(entries) if isinstance(entry.video, Prediction)}
+        before = planner.past.seeds(*partition) if any(entry.seed for entry in entries) else {}
+        found = {
+            row: entry.video if isinstance(entry.video, Prediction) else None
+            for row, entry in enumerate(entries)
+            if not isinstance(entry.video, Missing) or entry.seed in before.get(entry.case.sample_id, ())
+        }
         columns: dict[str, Any] = {
             "sample_id": [entries[row].case.sample_id for row in found],
             "seed": [entries[row].seed for row in found],
-            "path": [portable(video.path, planner.root) for video in found.values()],
-            "sha256": [video.sha256 for video in found.values()],
+            "path": [video and portable(video.path, planner.root) for video in found.values()],
+            "sha256": [video and video.sha256 for video in found.values()],
             "evidence": [
                 json.dumps({s: k[row] for s, k in keys.items() if isinstance(k[row], str)}) for row in found
             ],
@@ -196,3 +206,9 @@ class Snapshot:
             }
         part = planner.parts.put(rows.conformed(pa.table(columns), rows.VIDEOS))
         return RevisionVideos(**partition._asdict(), part=part)
+
+
+def _only_videos_differ(last: Revision, new: Revision) -> bool:
+    """Other cases, masks or weights, or a model that was taken off, are the maintainer's doing."""
+    were, are = ({cell.model for cell in each.cells}.difference(each.references) for each in (last, new))
+    return (last.cases, last.weights) == (new.cases, new.weights) and were <= are

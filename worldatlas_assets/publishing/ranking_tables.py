@@ -12,7 +12,7 @@ from worldatlas_assets.rankings.loading import load_grid
 from worldatlas_assets.rankings.standings import Standing, standings
 
 SQL = (files(__package__) / "rankings.sql").read_text(encoding="utf-8")
-RULES_VERSION = 3
+RULES_VERSION = 4
 """Raise it when the same scores would give other rows, so that published databases are built again."""
 # Pairs grow as the square of the models, so a larger suite stores only each model's neighbours in rank.
 ALL_PAIRS_UP_TO = 64

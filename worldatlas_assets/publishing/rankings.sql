@@ -12,7 +12,7 @@ CREATE TABLE rankings (  -- One row per revision, suite, choice of cases, board 
     ci_high DOUBLE,  -- Upper end of that interval.
     coverage DOUBLE,  -- The share of the cases owed that have a score, a case counting by its share of seeds; above the metric level, that of the least covered metric.
     rank_score DOUBLE,  -- The mean over all the cases owed, with a video that has no score earning nothing. Equals mean at full coverage, except on common cases.
-    clear_of_next BOOLEAN,  -- True if the paired 95 % interval of rank_score puts it ahead of the next ranked model. NULL if there is none.
+    clear_of_next BOOLEAN,  -- True if it is clearly ahead of the next ranked model. All such claims of a board hold at once, at 95 %. NULL if there is none.
     unranked_because VARCHAR,  -- Why rank is NULL, in words. NULL for a reference row.
     cases_used INTEGER,  -- Cases behind the mean; above the metric level, the fewest of any metric.
     scored INTEGER,  -- Rows with this status, summed over the board's metrics.
@@ -20,16 +20,16 @@ CREATE TABLE rankings (  -- One row per revision, suite, choice of cases, board 
     failed INTEGER,  -- Rows with this status, summed over the board's metrics.
     missing INTEGER,  -- Rows with this status, summed over the board's metrics.
     stale INTEGER,  -- Rows that stale cells still owe.
-    left_out VARCHAR,  -- Metrics left out of this board for every model, because none has more than a few stray scores.
+    left_out VARCHAR,  -- Metrics left out of this board for every model, for lack of scores.
     video_format VARCHAR,  -- The model's most frequent resolution and frame rate.
     unlike_formats BOOLEAN,  -- True if a pixel-per-frame metric compares videos of unlike resolution or frame rate.
     official BOOLEAN,  -- True when every metric of the board is official.
     protocol VARCHAR,  -- As in scores.
     revision VARCHAR,  -- See protocols.
-    rank_best INTEGER,  -- The best rank that the data supports, at 95 %. NULL if rank is.
-    rank_worst INTEGER,  -- The worst rank that the data supports.
+    rank_best INTEGER,  -- The rank of the best model that is not clearly ahead of it. NULL if rank is.
+    rank_worst INTEGER,  -- The place of the worst model that it is not clearly ahead of.
     tied_with_best BOOLEAN,  -- True for the first model and for each that it is not clearly ahead of. NULL if rank is.
-    cause VARCHAR,  -- The code behind unranked_because: a reason of scores, stale or no_cases.
+    cause VARCHAR,  -- The code of the most frequent reason in unranked_because: a reason of scores, stale or no_cases.
     reference BOOLEAN,  -- True for a row that is shown beside the ranks and never ranked.
     cases INTEGER,  -- The model's cases on this board. Each is in at most one of the next four, the last that fits.
     cases_excused INTEGER,  -- Cases with an N/A that is true for every model, which costs nothing.

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-import tomlkit
-
 from metric_impl.errors import SettingsError, unknown
-from metric_impl.files import replacing
 from worldatlas_assets.planning.guard import absences
 from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.publishing.building import publishing, revising
 from worldatlas_assets.publishing.publish import publish
+from worldatlas_assets.store.past import Gone
+from worldatlas_assets.store.revisions import now
 from worldatlas_assets.workspace.layout import SETTINGS_FILE
+from worldatlas_assets.workspace.settings import editing_settings
 
 
 def retire(root: Path, name: str) -> str:
@@ -35,12 +35,19 @@ def retire(root: Path, name: str) -> str:
     return f"Retired the revision {name}."
 
 
+def retire_seeds(root: Path, model: str) -> str:
+    if model not in (published := Planner(root).past.models()):
+        raise unknown("published model", model, published)
+    gone = Gone.of(root)
+    gone.seeds[model] = now()
+    gone.keep(root)
+    return f"{model} owes only what the manifest asks. `worldatlas run` brings the board up to date."
+
+
 def _retire_model(root: Path, model: str, sample: int | None) -> str:
+    with editing_settings(root) as settings:
+        settings["retired"] = list(dict.fromkeys([*settings.get("retired", []), model]))
     path = root / SETTINGS_FILE
-    settings = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
-    settings["retired"] = list(dict.fromkeys([*settings.get("retired", []), model]))
-    with replacing(path.resolve()) as temporary:
-        temporary.write_text(tomlkit.dumps(settings), encoding="utf-8")
     done = f"Retired {model}. Past revisions keep it. To undo this, take it off the retired list in {path}."
     if away := absences(Planner(root)):
         return f"{done}\nThe board will follow once this is settled too: {away[0]}"

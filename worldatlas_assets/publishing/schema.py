@@ -1,7 +1,7 @@
 """Creates tables and views from SQL whose comments document them, and inserts rows."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import duckdb
 import pyarrow as pa
@@ -38,8 +38,8 @@ def create(connection: duckdb.DuckDBPyConnection, sql: str) -> None:
         connection.execute(";".join(statements))
 
 
-def tables(sql: str) -> list[str]:
-    return [relation for kind, relation, _, _ in RELATION.findall(sql) if kind == "TABLE"]
+def relations(sql: str, kinds: Collection[str] = ("TABLE", "VIEW")) -> list[str]:
+    return [relation for kind, relation, _, _ in RELATION.findall(sql) if kind in kinds]
 
 
 def insert(connection: duckdb.DuckDBPyConnection, table: str, rows: Iterable[Mapping[str, object]]) -> None:

@@ -5,7 +5,8 @@
 CREATE TABLE workspace (  -- One row: what this file is and when it was built.
     format_version INTEGER,  -- Version of this file's layout.
     published_at TIMESTAMP,  -- When this file was built, in UTC.
-    synthetic BOOLEAN  -- True in the demo, whose clips are drawn by code.
+    synthetic BOOLEAN,  -- True in the demo, whose clips are drawn by code.
+    relations VARCHAR[]  -- The tables and views that WorldAtlas made. Any others are yours.
 );
 
 CREATE TABLE protocols (  -- One row per revision that was ever published or imported.
@@ -39,7 +40,8 @@ CREATE TABLE metrics (  -- One row per revision and metric.
     definition VARCHAR,  -- Upstream's name for its procedure.
     series VARCHAR[],  -- The lists in details that frame_values shows.
     series_frames VARCHAR,  -- The list in details that holds their frames; NULL if they count from 0.
-    calibration STRUCT(mean DOUBLE, std DOUBLE, anchors DOUBLE[], scores DOUBLE[])  -- From raw values to scores.
+    calibration STRUCT(mean DOUBLE, std DOUBLE, anchors DOUBLE[], scores DOUBLE[]),  -- From raw values to scores.
+    recalibrated BOOLEAN  -- True for a metric that comes with a calibration, and was given another.
 );
 
 CREATE TABLE cells (  -- One row per revision, model, suite and metric, stale ones included.
@@ -50,7 +52,8 @@ CREATE TABLE cells (  -- One row per revision, model, suite and metric, stale on
     cases INTEGER,  -- Cases that the revision has in this suite.
     stale BOOLEAN,  -- True when the cell's scores are outdated or not computed yet, and so left out.
     why VARCHAR,  -- Why it is stale.
-    reference BOOLEAN  -- True for a model that is shown beside the ranks and never ranked.
+    reference BOOLEAN,  -- True for a model that is shown beside the ranks and never ranked.
+    counted BOOLEAN  -- Whether the metric enters its dimension and overall in this suite. NULL until that is settled.
 );
 
 CREATE TABLE history_cells (  -- Storage behind score_history: the cells of every revision that have rows.
@@ -73,7 +76,7 @@ CREATE TABLE history_cells (  -- Storage behind score_history: the cells of ever
 CREATE TABLE history_rows (  -- Storage behind score_history: each raw result once, however many revisions share it.
     part VARCHAR,  -- See history_cells.
     sample_id VARCHAR,  -- The case.
-    seed VARCHAR,  -- Tells a model's videos of one case apart; NULL where the case has one, unnamed.
+    seed VARCHAR,  -- Tells a model's videos of one case apart; NULL where the case has one, unnamed. One that was never made is absent 1, absent 2 and so on.
     status VARCHAR,  -- scored, not_applicable, failed or missing. Only scored rows have numbers.
     reason VARCHAR,  -- Stable code for why there is no score.
     message VARCHAR,  -- What happened and what to do about it.
@@ -139,7 +142,8 @@ CREATE TABLE case_rows (  -- Storage behind case_history.
     environment VARCHAR,  -- Stratum.
     scene VARCHAR,  -- Stratum.
     mask_path VARCHAR,  -- Its masks, if they were there when it was published.
-    seeds INTEGER  -- How many videos of it each ranked model owes; 0 for a case that only reference rows have.
+    seeds INTEGER,  -- How many videos of it each ranked model owes. With 0, their videos of it enter no mean.
+    excused VARCHAR[]  -- In an import: the metrics that a report may call not applicable here at no cost.
 );
 
 CREATE VIEW case_history AS  -- One row per revision and case: the cases and strata that it was published with.
@@ -159,7 +163,7 @@ CREATE TABLE video_parts (  -- Storage behind video_history: one row per revisio
 CREATE TABLE video_rows (  -- Storage behind video_history.
     part VARCHAR,  -- See video_parts.
     sample_id VARCHAR,  -- The case.
-    path VARCHAR,  -- A file or a folder of frames; relative to the workspace when inside it.
+    path VARCHAR,  -- A file or a folder of frames; relative to the workspace when inside it. NULL for a video that is only owed.
     sha256 VARCHAR,  -- Hash of its content.
     width INTEGER,  -- In pixels; NULL if it has not been read.
     height INTEGER,  -- In pixels.
@@ -170,7 +174,8 @@ CREATE TABLE video_rows (  -- Storage behind video_history.
 );
 
 CREATE VIEW video_history AS  -- One row per revision and video. The file may have changed since.
-SELECT revision, model, suite, video_rows.* EXCLUDE (part) FROM video_rows JOIN video_parts USING (part);
+SELECT revision, model, suite, video_rows.* EXCLUDE (part) FROM video_rows JOIN video_parts USING (part)
+WHERE path IS NOT NULL;
 
 CREATE VIEW videos AS  -- One row per video of the current revision.
 SELECT * EXCLUDE (revision) FROM video_history WHERE revision = (SELECT revision FROM protocols WHERE is_current);

@@ -18,7 +18,9 @@ from worldatlas_assets.store.revisions import Revision, now
 
 SQL = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8") + rankings.SQL
 LAYOUT = fingerprint(SQL, rankings.RULES_VERSION)
-BY_REVISION = [table for table in schema.tables(SQL) if table not in ("workspace", *rows.SCHEMAS)]
+BY_REVISION = [
+    table for table in schema.relations(SQL, ["TABLE"]) if table not in ("workspace", *rows.SCHEMAS)
+]
 
 
 def digests(revisions: Sequence[Revision]) -> dict[str, str]:
@@ -30,7 +32,9 @@ def fill(
     connection: DuckDBPyConnection, parts: PartStore, revisions: Sequence[Revision], synthetic: bool
 ) -> None:
     connection.execute("DELETE FROM workspace")
-    connection.execute("INSERT INTO workspace VALUES (?, ?, ?)", [FORMAT_VERSION, now(), synthetic])
+    connection.execute(
+        "INSERT INTO workspace VALUES (?, ?, ?, ?)", [FORMAT_VERSION, now(), synthetic, schema.relations(SQL)]
+    )
     for table in rows.SCHEMAS:
         wanted = (part for revision in revisions for kind, part in revision.parts() if kind == table)
         _fill_rows(connection, table, parts, wanted)
@@ -101,6 +105,7 @@ def _insert_revision(
         (
             cell.model_dump(exclude={"part"})
             | {"stale": not cell.part, "reference": cell.model in revision.references}
+            | {"counted": revision.counted.get(cell.suite, {}).get(cell.metric)}
             for cell in revision.cells
         ),
     )

@@ -6,6 +6,7 @@ import shutil
 import time
 import uuid
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 
 import duckdb
@@ -19,6 +20,14 @@ OBJECTS = """
         UNION ALL SELECT if(function_type = 'macro', 'MACRO', 'MACRO TABLE'),
             database_name, schema_name, function_name, internal FROM duckdb_functions()
     ) WHERE database_name = current_database() AND NOT internal"""
+# What formats 1 and 2 each added. Later ones list theirs in the table workspace.
+EARLIER_RELATIONS = (
+    "workspace protocols metrics cells history_cells history_rows score_history scores cases videos pairs "
+    "rankings matchups leaderboard leaderboard_history leaderboard_common leaderboard_by_style "
+    "leaderboard_by_category head_to_head rank_changes score_changes",
+    "frame_value_history frame_values stored_revisions case_rows case_history video_parts video_rows "
+    "video_history pair_history",
+)
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +47,8 @@ def is_readable(database: Path) -> bool:
 
 
 def carry_over(old: Path, connection: duckdb.DuckDBPyConnection, copy: Path) -> None:
-    """Copies all in `old` that the new database has no namesake of."""
-    ours = {(schema, name) for _, schema, name in connection.execute(OBJECTS).fetchall()}
+    """Copies all in `old` that we did not make. What bears the name of something new of ours is renamed."""
+    taken = {(schema, name) for _, schema, name in connection.execute(OBJECTS).fetchall()}
     # A copy, since its owner may have the original locked.
     shutil.copyfile(old, copy)
     if write_ahead_log(old).exists():
@@ -47,15 +56,28 @@ def carry_over(old: Path, connection: duckdb.DuckDBPyConnection, copy: Path) -> 
         if not is_readable(copy):  # The log of a session on a file that was replaced earlier.
             write_ahead_log(copy).unlink()
     with closing(duckdb.connect(copy, config={"autoinstall_known_extensions": False})) as theirs:
-        for kind, schema, name in theirs.execute(OBJECTS).fetchall():
-            if (schema, name) in ours:
+        ours, objects = _made_by_us(theirs), theirs.execute(OBJECTS).fetchall()
+        for kind, schema, name in (each for each in objects if each[0] in ("TABLE", "VIEW")):
+            if schema == "main" and name in ours:
                 theirs.execute(f'DROP {kind} "{name}"')
+            elif (schema, name.lower()) in taken:
+                names = (f"my_{name}{'_' * n}" for n in count())
+                new = next(
+                    each for each in names if all(each.lower() != other.lower() for *_, other in objects)
+                )
+                theirs.execute(f'ALTER {kind} "{name}" RENAME TO "{new}"')
+                log.warning("WorldAtlas needs the name %s now, so yours is called %s.", name, new)
     [(target,)] = connection.execute("SELECT current_database()").fetchall()
     connection.execute(f"ATTACH {quoted(copy)} AS old (READ_ONLY)")
     try:
         connection.execute(f'COPY FROM DATABASE old TO "{target}"')
     finally:
         connection.execute("DETACH old")
+
+
+def _made_by_us(database: duckdb.DuckDBPyConnection) -> list[str]:
+    [about] = database.sql("FROM workspace").to_arrow_table().to_pylist()
+    return about.get("relations") or " ".join(EARLIER_RELATIONS[: about["format_version"]]).split()
 
 
 def set_aside(old: Path) -> None:

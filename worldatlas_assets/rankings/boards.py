@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from worldatlas_assets.rankings.bootstrap import Floats
-from worldatlas_assets.rankings.coverage import MIN_COVERAGE, coverage
+from worldatlas_assets.rankings.coverage import RowState
 from worldatlas_assets.rankings.grid import ALL_CASES, Grid, Scope
 
 OVERALL = "overall"
@@ -33,8 +33,10 @@ class Board(NamedTuple):
 
 def boards(grid: Grid, scope: Scope = ALL_CASES) -> list[Board]:
     """Overall, then the dimensions, then the metrics."""
-    shares = grid.shares[:, grid.deciding].compress(grid.cases_in(scope), axis=2)
-    usable = [_is_usable(shares, metric, scope) for metric in range(len(grid.metrics))]
+    # Within a filter, a metric may apply to none of the cases.
+    owed = grid.cases_in(scope) & grid.owed
+    excused = grid.counts[RowState.EXCUSED][:, ~grid.references].any(axis=1)[:, owed]
+    usable = grid.counted & ~(excused.all(axis=1) & owed.any())
     dimensions: dict[str, list[int]] = {}
     for index, metric in enumerate(grid.metrics):
         members = dimensions.setdefault(metric.dimension, [])
@@ -45,13 +47,13 @@ def boards(grid: Grid, scope: Scope = ALL_CASES) -> list[Board]:
     def board(level: str, name: str, title: str, groups: Sequence[list[int]]) -> Board:
         members = [member for group in groups for member in group]
         usable_groups = [[member for member in group if usable[member]] for group in groups]
-        # With no score anywhere, everything counts and every model shows the gap.
+        # With no score anywhere, everything counts and every model shows what it lacks.
         counted_groups = [group for group in usable_groups if group] or groups
         weights = np.zeros(len(grid.metrics))
         for group in counted_groups:
             weights[group] = 1 / len(group) / len(counted_groups)
         counted = [grid.metrics[member] for member in members if weights[member]]
-        left_out = [m for m in members if not weights[m] and not grid.stale[m, grid.deciding].all()]
+        left_out = [m for m in members if not weights[m]]
         return Board(
             level=level,
             name=name,
@@ -79,19 +81,6 @@ def boards(grid: Grid, scope: Scope = ALL_CASES) -> list[Board]:
             for index, metric in enumerate(grid.metrics)
         ),
     ]
-
-
-def _is_usable(shares: Floats, metric: int, scope: Scope) -> bool:
-    """Whether a metric counts in its dimension and overall, which it does once some model has scores on it.
-
-    A few stray ones, such as those of a model's one clip that is long enough, are passed over. They would
-    leave every model unranked, and their model could earn a rank by withholding them.
-    """
-    scoring = (shares[metric] > 0).any(axis=1)
-    if scope.common or (coverage(shares[metric]) >= MIN_COVERAGE).any():
-        return bool(scoring.any())
-    without_them = coverage(np.maximum(shares - np.nan_to_num(shares[metric]), 0))
-    return bool((scoring & ~(without_them >= MIN_COVERAGE).any(axis=0)).any())
 
 
 def beside_overall(every: Sequence[Board]) -> list[Board]:

@@ -26,17 +26,7 @@ class Estimate(NamedTuple):
     high: Floats
 
 
-class Resampled(NamedTuple):
-    mean: Floats
-    shifts: NDArray[np.float32]
-    """How far each resample, along a last axis, moves the mean. NaN where there is only one case."""
-
-    def estimate(self) -> Estimate:
-        below, above = ends(self.shifts)
-        return Estimate(self.mean, self.mean + below, self.mean + above)
-
-
-def resample(values: Floats, weights: Floats) -> Resampled:
+def estimate(values: Floats, weights: Floats) -> Estimate:
     """Weighted sums of metric means, shaped (board, series).
 
     `values` is (metric, series, case) with NaN for no score, and `weights` is (board, metric).
@@ -59,11 +49,8 @@ def resample(values: Floats, weights: Floats) -> Resampled:
         some = slice(start, start + CASES_AT_ONCE)
         moves += pull[:, some] @ draws[some].astype(np.float32)
     shifts = np.tensordot(weights.astype(np.float32), moves.reshape(metrics, series, RESAMPLES), axes=1)
-    return Resampled(mean, shifts * _widening(fewest).astype(np.float32)[..., None])
-
-
-def estimate(values: Floats, weights: Floats) -> Estimate:
-    return resample(values, weights).estimate()
+    below, above = ends(shifts * _widening(fewest).astype(np.float32)[..., None])
+    return Estimate(mean, mean + below, mean + above)
 
 
 def ends(resamples: NDArray[Any]) -> tuple[Floats, Floats]:

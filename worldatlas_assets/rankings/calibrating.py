@@ -13,12 +13,11 @@ import tomlkit
 
 from metric_impl.calibration import Calibration
 from metric_impl.errors import CannotRun
-from metric_impl.files import replacing
 from metric_impl.metrics.base import Metric
+from worldatlas_assets.figures import listed, plural
 from worldatlas_assets.rankings import OVERALL, Grid, standings
 from worldatlas_assets.rankings.bootstrap import Floats
-from worldatlas_assets.rankings.figures import listed, plural
-from worldatlas_assets.workspace.layout import SETTINGS_FILE
+from worldatlas_assets.workspace.settings import editing_settings
 
 # Each anchor earns the share of the values below it. Few are clipped, and no single outlier sets the scale.
 ANCHOR_SHARES = (0.05, 0.95)
@@ -80,18 +79,15 @@ def rank_moves(metric: str, before: Grid, after: Grid) -> list[dict[str, Any]]:
 
 def write(root: Path, metric: Metric, fitted: Fit) -> None:
     """In place of any calibration that the settings gave the metric. All else in the file stays."""
-    path = root / SETTINGS_FILE
-    settings = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
-    overrides = settings.setdefault("overrides", tomlkit.table())
-    _remove(overrides, tuple(f"{name}.calibration." for name in (metric.name, *metric.aliases)))
-    entry = tomlkit.inline_table()
-    entry.update(fitted.calibration.model_dump())
-    # One quoted key cannot clash with a table that the file has for this metric.
-    overrides[f"{metric.name}.calibration"] = entry
-    line = overrides if isinstance(overrides, tomlkit.items.InlineTable) else entry
-    line.comment(json.dumps(fitted.provenance, ensure_ascii=not fitted.provenance.isprintable())[1:-1])
-    with replacing(path.resolve()) as temporary:
-        temporary.write_text(tomlkit.dumps(settings).rstrip("\n") + "\n", encoding="utf-8")
+    with editing_settings(root) as settings:
+        overrides = settings.setdefault("overrides", tomlkit.table())
+        _remove(overrides, tuple(f"{name}.calibration." for name in (metric.name, *metric.aliases)))
+        entry = tomlkit.inline_table()
+        entry.update(fitted.calibration.model_dump())
+        # One quoted key cannot clash with a table that the file has for this metric.
+        overrides[f"{metric.name}.calibration"] = entry
+        line = overrides if isinstance(overrides, tomlkit.items.InlineTable) else entry
+        line.comment(json.dumps(fitted.provenance, ensure_ascii=not fitted.provenance.isprintable())[1:-1])
 
 
 def _remove(table: MutableMapping[str, Any], prefixes: tuple[str, ...], above: str = "") -> None:

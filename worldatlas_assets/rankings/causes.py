@@ -6,17 +6,18 @@ import numpy as np
 
 from metric_impl.errors import Status
 from metric_impl.recipe import WEIGHTS_UNAVAILABLE
-from worldatlas_assets.rankings import figures
+from worldatlas_assets import figures
+from worldatlas_assets.catalog.owing import NO_VIDEO
 from worldatlas_assets.rankings.coverage import MIN_COVERAGE, Mask, RowState
 from worldatlas_assets.rankings.grid import Grid
 
-STALE, NO_VIDEO, STILL, NO_CASES = "stale", "no_video", "image_prediction", "no_cases"
+STALE, STILL, NO_CASES = "stale", "image_prediction", "no_cases"
 REMEDIES = {
     STALE: "`worldatlas run` brings it up to date.",
     NO_VIDEO: "Add the videos, then `worldatlas run`. `worldatlas status` names files that match no case.",
     STILL: "Put videos in place of the still images, then `worldatlas run`.",
     WEIGHTS_UNAVAILABLE: "Get the checkpoints with `worldatlas weights pull`, then `worldatlas run`.",
-    NO_CASES: "Choose other cases, or another board.",
+    NO_CASES: "Choose other cases, or give these seeds in the manifest.",
 }
 
 
@@ -38,34 +39,35 @@ def staleness(metrics: list[str]) -> Cause:
 
 
 def shortfall(grid: Grid, chosen: Mask, metric: int, model: int, coverage: float) -> Cause:
-    """The most frequent reason why a model's videos have no score on this metric."""
-    name, counts = grid.metrics[metric].name, grid.counts[:, :, model][..., chosen]
-    reasons, owed = grid.reasons[:, model][:, chosen], ~np.isnan(grid.shares[:, model][:, chosen])
-    # A video without a row, whose index is -1, is missing.
-    outcomes = [*grid.outcomes, (Status.MISSING, NO_VIDEO)]
-    reasons, unscored = reasons % len(outcomes), counts[RowState.NOT_APPLICABLE :].sum(axis=0) * owed
+    """Every reason why a model's videos have no score on this metric. The most frequent is the cause."""
+    name, owed = grid.metrics[metric].name, chosen & ~np.isnan(grid.shares[metric, model])
     # Where nothing is owed, the excuses say why.
-    blamed = unscored[metric] if owed[metric].any() else counts[RowState.EXCUSED, metric]
-    if not blamed.any():
-        return Cause(NO_CASES, "it has none of these cases")
-    index = np.bincount(reasons[metric], blamed).argmax()
-    status, reason = outcomes[index]
-    if reason == WEIGHTS_UNAVAILABLE:
-        return Cause(reason, f"no weights were available for {name}")
-    if not owed[metric].any():
-        return Cause(reason, f"{name} applies to none of its videos ({reason})")
+    if not (reasons := grid.reasons(metric, model, owed if owed.any() else chosen).most_common()):
+        return Cause(NO_CASES, "it owes none of these cases")
+    cause = reasons[0][0][1]
+    if cause == WEIGHTS_UNAVAILABLE:
+        return Cause(cause, f"no weights were available for {name}")
+    if not owed.any():
+        return Cause(cause, f"{name} applies to none of its videos ({cause})")
 
-    hit = (unscored * (reasons == index)).sum(axis=1)
-    count, total = int(hit[metric]), int((counts[:, metric] * owed[metric]).sum())
-    videos = f"{count:,} of its {figures.plural(total, 'video')}"
-    if status == Status.MISSING:
-        reason, words = NO_VIDEO, f"{videos} {'are' if count > 1 else 'is'} absent"
-    elif reason == STILL:
-        words = f"{videos} {'are still images' if count > 1 else 'is a still image'}"
-    elif len(hit) > 1 and (hit >= count).all():
-        words = f"{videos} could not be scored ({reason})"
-    else:
-        verb = "failed on" if status == Status.FAILED else "does not apply to"
-        words = f"{name} {verb} {videos} ({reason})"
+    counts, clauses = grid.counts[:, metric, model, owed], list[str]()
+    others = [grid.reasons(other, model, owed) for other in range(len(grid.metrics)) if other != metric]
+    for (status, reason), count in reasons:
+        videos = (
+            f"{count:,} more" if clauses else f"{count:,} of its {figures.plural(int(counts.sum()), 'video')}"
+        )
+        if status == Status.MISSING:
+            clauses.append(f"{videos} {'are' if count > 1 else 'is'} absent")
+        elif reason == STILL:
+            clauses.append(f"{videos} {'are still images' if count > 1 else 'is a still image'}")
+        elif others and all(each[status, reason] >= count for each in others):
+            clauses.append(f"{videos} could not be scored ({reason})")
+        else:
+            verb = "failed on" if status == Status.FAILED else "does not apply to"
+            clauses.append(f"{name} {verb} {videos} ({reason})")
     share, limit = figures.coverage(coverage), figures.coverage(MIN_COVERAGE)
-    return Cause(reason, f"{words}, so coverage is {share}, under {limit}")
+    weighed = " with each case weighing the same" * (
+        figures.coverage(counts[RowState.SCORED].sum() / counts.sum()) != share
+    )
+    words = f"{figures.listed(clauses, len(clauses))}, so coverage is {share}{weighed}, under {limit}"
+    return Cause(NO_VIDEO if reasons[0][0][0] == Status.MISSING else cause, words)

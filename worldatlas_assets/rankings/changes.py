@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
-from worldatlas_assets.rankings.figures import listed, plural
+from worldatlas_assets.figures import listed, plural
 
 ROLES = "SELECT DISTINCT model, reference FROM cells WHERE revision = ? AND suite = ?"
 METRICS = """SELECT DISTINCT metric, in_overall FROM cells JOIN metrics USING (revision, metric)

@@ -1,5 +1,6 @@
 """One suite's scores under one revision, as arrays with one value for each case."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,6 +38,17 @@ class GridMetric(NamedTuple):
     lower_is_better: bool
     """Of its raw values. A higher score is always better."""
     aliases: list[str]
+    recalibrated: bool
+
+
+class UnscoredRows(NamedTuple):
+    """The rows that have no score."""
+
+    places: Indices
+    """Flat indices into (metric, model, case), in order."""
+    outcome: Indices
+    outcomes: Sequence[tuple[str, str | None]]
+    """Each is a status and a reason."""
 
 
 class Seeds(NamedTuple):
@@ -59,19 +71,19 @@ class Grid:
     references: Mask
     """Per model."""
     sample_ids: NDArray[np.object_]
-    """Per case, like the next three. None for a case whose name is not known."""
+    """Per case, like the next three."""
     styles: NDArray[np.object_]
     motion_categories: NDArray[np.object_]
     owed: Mask
-    """False for a case that only reference rows have."""
+    """False for a case with 0 seeds."""
     scores: Floats
     """Normalized and averaged over seeds, shaped (metric, model, case); NaN where there is no score."""
     raws: Floats
-    """Shaped like `scores`, as are the next two."""
-    reasons: NDArray[np.int16]
-    """Why a video has no score, as an index into `outcomes`; -1 where no row says."""
+    """Shaped like `scores`, as is each flag."""
     flags: Mapping[str, Mask]
-    outcomes: Sequence[tuple[str, str | None]]
+    unscored: UnscoredRows
+    counted: Mask
+    """Per metric: whether it enters its dimension and overall."""
     counts: Counts
     """Of videos, shaped (state, metric, model, case)."""
     seeds: Seeds
@@ -80,11 +92,6 @@ class Grid:
     formats: NDArray[np.int32]
     """Indices into `format_names`, shaped (model, case); -1 where unknown."""
     format_names: tuple[str, ...]
-
-    @cached_property
-    def deciding(self) -> Mask:
-        """The models that decide what a board counts: reference rows only where there are no others."""
-        return ~self.references | self.references.all()
 
     @cached_property
     def shares(self) -> Floats:
@@ -121,16 +128,28 @@ class Grid:
         chosen = self.cases_in(scope)
         scores = self.scores.compress(chosen, axis=2)
         if scope.common:
-            present = ~np.isnan(scores[:, ~self.references])
-            # A model with no score at all would leave no case in common.
-            absent = ~present.any(axis=2, keepdims=True)
-            shared = (present | absent).all(axis=1, keepdims=True) | ~self.owed[chosen]
-            scores = np.where(shared, scores, np.nan)
+            shared = np.array([_common(~np.isnan(metric[~self.references])) for metric in scores])
+            scores = np.where(shared[:, None] | ~self.owed[chosen], scores, np.nan)
         return scores
+
+    def reasons(self, metric: int, model: int, cases: Mask) -> Counter[tuple[str, str | None]]:
+        """How many of a cell's rows in those cases have each status and reason."""
+        first = (metric * len(self.models) + model) * len(cases)
+        rows = slice(*np.searchsorted(self.unscored.places, [first, first + len(cases)]))
+        found = self.unscored.outcome[rows][cases[self.unscored.places[rows] - first]]
+        return Counter({self.unscored.outcomes[at]: int(n) for at, n in enumerate(np.bincount(found)) if n})
 
     def stale_in(self, metrics: list[int]) -> Mask:
         """Per model: whether any of these metrics is stale."""
         return np.asarray(self.stale[metrics].any(axis=0))
+
+
+def _common(present: Mask) -> Mask:
+    """The cases that the models share. One that would leave none is passed over. Fuller ones go first."""
+    shared = np.ones(present.shape[1], bool)
+    for cases in present[np.argsort(-present.sum(axis=1), stable=True)]:
+        shared = shared & cases if (shared & cases).any() else shared
+    return shared
 
 
 def named(strata: NDArray[np.object_]) -> list[str]:

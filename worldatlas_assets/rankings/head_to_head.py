@@ -7,6 +7,7 @@ import numpy as np
 
 from worldatlas_assets.rankings.boards import Board, boards, weighted_mean
 from worldatlas_assets.rankings.bootstrap import TIE_DECIMALS, Floats, estimate, optional
+from worldatlas_assets.rankings.coverage import Mask
 from worldatlas_assets.rankings.grid import ALL_CASES, Grid, Scope, unlike
 
 TIE = 0.5 * 10**-TIE_DECIMALS
@@ -81,22 +82,32 @@ class Duels:
         self.grid, self.boards, self.scores = grid, boards(grid, scope), grid.scores_in(scope)
         self.owed, self.formats = grid.owed[chosen], grid.formats[:, chosen]
         self.stale = [grid.stale_in(board.members) for board in self.boards]
+        self.weights = np.array([board.weights for board in self.boards])
+
+    def is_ahead(self, ours: int, theirs: list[int], board: int) -> Mask:
+        scores = self._scores([ours, *theirs])[(counted := self.boards[board].counted)]
+        return np.asarray(
+            estimate(scores[:, :1] - scores[:, 1:], self.weights[[board]][:, counted]).low[0] > TIE
+        )
+
+    def _scores(self, models: list[int]) -> Floats:
+        whole = self.owed.all() or self.grid.references[models].all()
+        return self.scores[:, models] if whole else self.scores[:, models].compress(self.owed, axis=2)
 
     def of(self, ours: int, theirs: list[int]) -> Iterator[Matchup]:
         if not self.boards or not theirs:
             return
-        grid, weights = self.grid, np.array([board.weights for board in self.boards])
-        scores = self.scores[:, [ours, *theirs]]
-        if not (self.owed.all() or grid.references[[ours, *theirs]].all()):
-            scores = scores.compress(self.owed, axis=2)
+        grid, weights, scores = self.grid, self.weights, self._scores([ours, *theirs])
         leads = scores[:, :1] - scores[:, 1:]
         estimates, present, shared = estimate(leads, weights), ~np.isnan(scores), ~np.isnan(leads)
         # A case is won on the metrics that both models have for it.
         margins = np.tensordot(weights, np.where(shared, leads, 0), 1)
         unlike_formats = [unlike(self.formats[[ours, other]]) for other in theirs]
         for index, board in enumerate(self.boards):
-            gap = self.stale[index][ours] | self.stale[index][theirs]
-            difference, low, high = (np.where(gap, np.nan, np.clip(part[index], -1, 1)) for part in estimates)
+            stale = self.stale[index][ours] | self.stale[index][theirs]
+            difference, low, high = (
+                np.where(stale, np.nan, np.clip(part[index], -1, 1)) for part in estimates
+            )
             apart = (low > TIE) | (high < -TIE)
             played, margin = shared[board.counted].any(axis=0), margins[index]
             cases, wins, losses = (

@@ -1,7 +1,6 @@
 """Reads a grid from the database. Seeds are averaged here, so that all later steps see cases only."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,24 +10,22 @@ from numpy.typing import NDArray
 
 from metric_impl.calibration import Calibration
 from worldatlas_assets.rankings.bootstrap import Floats
-from worldatlas_assets.rankings.coverage import (
-    Indices,
-    Mask,
-    Rows,
-    RowState,
-    count_videos,
-    row_states,
-)
-from worldatlas_assets.rankings.grid import Grid, GridMetric, Seeds
+from worldatlas_assets.rankings.coverage import Indices, Mask, RowState, count_rows, row_state
+from worldatlas_assets.rankings.grid import Grid, GridMetric, Seeds, UnscoredRows
 
 HERE = "revision = $revision AND suite = $suite"
 METRICS = """
     SELECT metric, dimension, official, in_overall, title, unit, summary, in_pixels_per_frame,
         (calibration.anchors[2] > calibration.anchors[1]) <> (calibration.scores[2] > calibration.scores[1]),
-        aliases
+        aliases, recalibrated
     FROM metrics WHERE revision = ? ORDER BY NOT in_overall, dimension, metric"""
-CELLS = f"SELECT model, metric, cases, stale, reference FROM cells WHERE {HERE}"
-CASES = f"SELECT sample_id, style, motion_category, seeds FROM case_history WHERE {HERE}"
+CELLS = f"SELECT model, metric, stale, reference FROM cells WHERE {HERE}"
+# Until it is settled, only a metric of which nothing is known yet is taken to count.
+COUNTED = f"""
+    SELECT metric,
+        coalesce(bool_and(counted), bool_and(stale) FILTER (NOT reference), bool_and(stale)) AS counted
+    FROM cells WHERE {HERE} GROUP BY metric"""
+CASES = f"SELECT sample_id, style, motion_category, seeds FROM case_history WHERE {HERE} ORDER BY sample_id"
 SCORES = f"""
     SELECT metric, model, sample_id, seed, concat(status, ' ', reason) AS outcome, normalized, raw, flags
     FROM score_history WHERE {HERE}"""
@@ -57,49 +54,42 @@ def load_grid(
         "SELECT protocol, sample FROM protocols WHERE revision = ?", [revision]
     ).fetchall()
     cells, table = ask(CELLS).fetchall(), ask(SCORES).to_arrow_table()
-    # A metric that the suite does not use has neither rows nor stale cells.
-    used = {*_distinct(table["metric"]), *(metric for _, metric, _, stale, _ in cells if stale)}
-    metrics = tuple(metric for metric in load_metrics(connection, revision) if metric.name in used)
+    counted = dict(ask(COUNTED).fetchall())
+    metrics = tuple(metric for metric in load_metrics(connection, revision) if metric.name in counted)
     is_reference = {model: reference for model, *_, reference in cells}
     models, metric_names = sorted(is_reference), [metric.name for metric in metrics]
     references = np.array([is_reference[model] for model in models], bool)
-    cases = _cases(ask(CASES).fetchall(), _distinct(table["sample_id"]), max(cell[2] for cell in cells))
-    sample_ids, owed = cases[:, 0].tolist(), cases[:, 3].astype(np.intp) * ~references[:, None]
+    cases = np.array(ask(CASES).fetchall(), object).reshape(-1, 4)
+    sample_ids, owed = cases[:, 0].tolist(), cases[:, 3].astype(np.intp)
     shape = (len(metrics), len(models), len(cases))
 
     model, case = _positions(table["model"], models), _positions(table["sample_id"], sample_ids)
-    if not (kept := references[model] | (owed[model, case] > 0)).all():
+    if not (kept := references[model] | (owed[case] > 0)).all():
         table, model, case = table.filter(kept), model[kept], case[kept]
-    written = _distinct(table["outcome"])
+    metric, written = _positions(table["metric"], metric_names), _distinct(table["outcome"])
     outcomes = [(status, reason or None) for status, _, reason in (text.partition(" ") for text in written)]
-    rows = Rows(
-        _positions(table["metric"], metric_names),
-        model,
-        case,
+    outcome, places = (
         _positions(table["outcome"], written),
-        outcomes,
+        np.ravel_multi_index((metric, model, case), shape),
     )
-    states = row_states(rows, shape, ~references)
-    counts = count_videos(rows, states, len(metrics), owed)
+    meanings = [[row_state(*each, counted[name]) for each in outcomes] for name in metric_names]
+    states = np.array(meanings, np.intp)[metric, outcome]
+    counts, scored = count_rows(states, places, shape), states == RowState.SCORED
     stale = np.zeros(shape[:2], bool)
-    stale_models, stale_metrics = ([cell[column] for cell in cells if cell[3]] for column in (0, 1))
+    stale_models, stale_metrics = ([cell[column] for cell in cells if cell[2]] for column in (0, 1))
     stale[_positions(stale_metrics, metric_names), _positions(stale_models, models)] = True
-    counts[RowState.STALE][stale] = np.maximum(owed, references[:, None])[stale.nonzero()[1]]
-    counts[RowState.MISSING][stale] = 0
-
-    places, scored = np.ravel_multi_index(rows[:3], shape), states == RowState.SCORED
+    counts[RowState.STALE][stale] = np.where(references[stale.nonzero()[1], None], 1, owed)
 
     raws, scores = table["raw"].to_numpy(), table["normalized"].to_numpy().copy()
     for name, calibration in (calibrations or {}).items():
-        its = scored & (rows.metric == metric_names.index(name))
+        its = scored & (metric == metric_names.index(name))
         scores[its] = list(map(calibration.normalize, raws[its].tolist()))
 
     def over_seeds(values: Floats) -> Floats:
         sums = np.bincount(places[scored], values[scored], np.prod(shape)).reshape(shape)
         return np.asarray(sums / np.where(counts[RowState.SCORED], counts[RowState.SCORED], np.nan))
 
-    reasons = np.full(shape, -1, np.int16)
-    np.maximum.at(reasons.reshape(-1), places[~scored], rows.outcome[~scored].astype(np.int16))
+    unscored = np.flatnonzero(~scored)[np.argsort(places[~scored])]
     formats, format_names = _formats(ask(FORMATS).to_arrow_table(), models, sample_ids)
     return Grid(
         revision=revision,
@@ -112,25 +102,18 @@ def load_grid(
         sample_ids=cases[:, 0],
         styles=cases[:, 1],
         motion_categories=cases[:, 2],
-        owed=cases[:, 3].astype(bool),
+        owed=owed > 0,
         scores=over_seeds(scores),
         raws=over_seeds(raws),
-        reasons=reasons,
         flags=_flags(table["flags"], places, shape),
-        outcomes=outcomes,
+        unscored=UnscoredRows(places[unscored], outcome[unscored], outcomes),
+        counted=np.array([counted[name] for name in metric_names], bool),
         counts=counts,
-        seeds=_seeds(table["seed"], scores, rows, shape),
+        seeds=_seeds(table["seed"], scores, places, shape),
         stale=stale,
         formats=formats,
         format_names=tuple(format_names),
     )
-
-
-def _cases(listed: list[tuple[Any, ...]], with_rows: list[str], count: int) -> NDArray[np.object_]:
-    """Shaped (case, 4): id, style, motion category and seeds. Old revisions may not list every case."""
-    known = {name: (name, None, None, 1) for name in with_rows} | {case[0]: case for case in listed}
-    unnamed = [(None, None, None, 1)] * (count - len(known))
-    return np.array([*(known[name] for name in sorted(known)), *unnamed], object).reshape(-1, 4)
 
 
 def _formats(
@@ -151,14 +134,13 @@ def _flags(flags: pa.ChunkedArray, places: Indices, shape: tuple[int, int, int])
     return dict(zip(names, found.reshape(len(names), *shape), strict=True))
 
 
-def _seeds(seeds: pa.ChunkedArray, scores: Floats, rows: Rows, shape: tuple[int, int, int]) -> Seeds:
+def _seeds(seeds: pa.ChunkedArray, scores: Floats, places: Indices, shape: tuple[int, int, int]) -> Seeds:
     if not (names := _distinct(seeds)):
-        return Seeds(rows.model[:0], rows.case[:0], np.empty((shape[0], 0)))
-    sizes = (*shape[1:], len(names) + 1)
-    places = np.ravel_multi_index((rows.model, rows.case, _positions(seeds, [*names, None])), sizes)
-    videos, video = np.unique(places, return_inverse=True)
+        return Seeds(places[:0], places[:0], np.empty((shape[0], 0)))
+    sizes, (metric, rest) = (*shape[1:], len(names) + 1), np.divmod(places, shape[1] * shape[2])
+    videos, video = np.unique(rest * sizes[2] + _positions(seeds, [*names, None]), return_inverse=True)
     by_video = np.full((shape[0], len(videos)), np.nan)
-    by_video[rows.metric, video] = scores
+    by_video[metric, video] = scores
     model, case, _ = np.unravel_index(videos, sizes)
     return Seeds(model, case, by_video)
 

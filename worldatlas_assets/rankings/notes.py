@@ -1,16 +1,17 @@
 """What a reader must know beside a board, worded once for the CLI, the app and the report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from worldatlas_assets.figures import listed, number, percent, plural
 from worldatlas_assets.rankings.boards import Board
 from worldatlas_assets.rankings.causes import remedy as remedy
-from worldatlas_assets.rankings.figures import listed, number, percent, plural
 from worldatlas_assets.rankings.grid import Grid, GridMetric, Scope
 from worldatlas_assets.rankings.head_to_head import Matchup
 from worldatlas_assets.rankings.revisions import EXPERIMENTAL, RevisionSummary
 from worldatlas_assets.rankings.standings import Standing
 
 NOT_CLEAR = "≈ marks a rank that the data does not settle: on other cases the model could hold another."
+ONE_PAIR = "This weighs one pair. A leaderboard weighs all its pairs at once, so it asks for more evidence."
 UNLIKE_FORMATS = (
     "Some of these scores are in pixels per frame, and the videos differ in resolution or frame rate"
 )
@@ -48,11 +49,19 @@ def caveats(board: Sequence[Standing], scope: Scope, grid: Grid | None = None) -
             f"This is a {sample_label(first.sample)}. The intervals show how far the whole suite may differ."
         )
     if any(row.stale for row in board):
-        notes.append("Stale scores are outdated or not computed yet, and leave a gap until a run fills it.")
+        notes.append("Stale scores are outdated or not computed yet, and stay out until a run makes them.")
     if first.left_out:
         notes.append(f"Left out for every model, for lack of scores: {first.left_out}.")
     if first.unlike_formats:
         notes.append(unlike_formats(grid, sorted({row.video_format for row in entrants if row.video_format})))
+    if grid and (
+        changed := [m.name for m in grid.metrics if m.recalibrated and first.metric in (m.name, m.dimension)]
+    ):
+        notes.append(
+            f"Not the stock calibration, so not comparable with other workspaces: {listed(changed)}."
+        )
+    if scope.common:
+        notes += _about_common_cases(entrants)
     if any(row.rank and number(row.rank_score) != number(row.mean) for row in board):
         notes.append(
             ("Means are over the cases that every model scored. " if scope.common else "")
@@ -65,6 +74,19 @@ def caveats(board: Sequence[Standing], scope: Scope, grid: Grid | None = None) -
     if len(entrants) < len(board):
         notes.append("A reference row (ref) is shown for comparison. It takes no rank and changes none.")
     return notes
+
+
+def _about_common_cases(rows: Sequence[Standing]) -> Iterator[str]:
+    if apart := [row.model for row in rows if row.rank and row.mean is None]:
+        yield f"No mean, for lack of any case that the other models share: {listed(apart)}."
+    sharing = [row for row in rows if row.mean is not None]
+    if (
+        sharing
+        and (least := min(sharing, key=lambda row: row.coverage or 0)).cases_used
+        < least.cases - least.cases_excused
+    ):
+        share = f"{least.cases_used:,} of {plural(least.cases, 'case')}"
+        yield f"The means rest on {share}. {least.model} has the fewest."
 
 
 def uncertain(row: Standing) -> bool:
@@ -83,13 +105,13 @@ def rank_range(row: Standing) -> str:
 
 def counts(row: Standing) -> str:
     """In cases, such as "n = 97, 3 missing"."""
-    gaps = {
+    unscored = {
         "missing": row.cases_missing,
         "failed": row.cases_failed,
         "N/A": row.cases_not_applicable,
         "N/A for all": row.cases_excused,
     }
-    parts = [f"n = {row.cases_used:,}", *(f"{count:,} {name}" for name, count in gaps.items() if count)]
+    parts = [f"n = {row.cases_used:,}", *(f"{count:,} {name}" for name, count in unscored.items() if count)]
     return "stale" if row.stale else ", ".join(parts)
 
 

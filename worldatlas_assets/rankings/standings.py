@@ -10,18 +10,21 @@ from numpy.typing import NDArray
 from worldatlas_assets.rankings import causes
 from worldatlas_assets.rankings.boards import OVERALL, Board, boards
 from worldatlas_assets.rankings.bootstrap import (
-    RESAMPLES,
     TIE_DECIMALS,
+    Estimate,
     Floats,
-    Resampled,
+    estimate,
     mean_over_cases,
     optional,
-    resample,
 )
 from worldatlas_assets.rankings.causes import Cause
-from worldatlas_assets.rankings.coverage import MIN_COVERAGE, RowState, coverage
+from worldatlas_assets.rankings.coverage import MIN_COVERAGE, Mask, RowState, coverage
 from worldatlas_assets.rankings.grid import ALL_CASES, NOT_OWED, Grid, Scope, unlike
-from worldatlas_assets.rankings.ranks import Place, places
+from worldatlas_assets.rankings.head_to_head import Duels
+from worldatlas_assets.rankings.ranks import Place, clear_leads, paired_leads, places
+
+# No end of a bootstrap interval lies this many standard errors from its mean.
+BEYOND_DOUBT = 3.3
 
 Columns = dict[str, list[Any]]
 """Some fields of `Standing`, each with a value for every model."""
@@ -91,44 +94,56 @@ class _Tally:
         self.grid, self.scope, self.every = grid, scope, every
         self.chosen = chosen = grid.cases_in(scope)
         scores, earned = grid.scores_in(scope), grid.earned.compress(chosen, axis=2)
-        absent = np.isnan(scores)
-        self.means = self._resampled(scores)
+        absent, self.weights = np.isnan(scores), np.array([board.weights for board in every])
+        self.estimates = self._estimates(scores)
         # Ranks rest on all that a model owes, with common cases too, so withholding can only lower them.
-        complete = np.array_equal(scores, earned, equal_nan=True)
-        self.earned = self.means if complete else self._resampled(earned)
-        self.estimates = self.means.estimate()
+        self.rank_scores = self.weights @ np.nan_to_num(mean_over_cases(earned))
+        self.duels = Duels(grid, scope._replace(common=False))
+        self.leads = self.scored_leads = paired_leads(earned, self.weights)
+        if not np.array_equal(self.duels.scores, earned, equal_nan=True):
+            self.scored_leads = paired_leads(self.duels.scores, self.weights)
         self.raw_means = mean_over_cases(np.where(absent, np.nan, grid.raws.compress(chosen, axis=2)))
         self.used = (~absent).sum(axis=2)
         self.coverage = coverage(grid.shares.compress(chosen, axis=2))
         self.counts = grid.counts.compress(chosen, axis=3).sum(axis=3, dtype=np.intp)
         self.states = grid.states.compress(chosen, axis=2)
         self.flags = {name: found.compress(chosen, axis=2) for name, found in grid.flags.items()}
-        self.unlike_formats = unlike(grid.formats[grid.deciding][:, chosen])
+        self.unlike_formats = unlike(grid.formats[~grid.references][:, chosen])
 
-    def _resampled(self, values: Floats) -> Resampled:
+    def _estimates(self, scores: Floats) -> Estimate:
         """Reference rows apart, since cases of their own would change everybody's resamples."""
-        weights, references = np.array([board.weights for board in self.every]), self.grid.references
-        mean = np.empty((len(weights), len(references)))
-        shifts = np.empty((*mean.shape, RESAMPLES), np.float32)
-        owed = self.grid.owed[self.chosen]
+        references, owed = self.grid.references, self.grid.owed[self.chosen]
+        parts = np.empty((len(Estimate._fields), len(self.weights), len(references)))
         for models, cases in (~references, owed), (references, np.ones_like(owed)):
             if models.any():
-                mean[:, models], shifts[:, models] = resample(values[:, models].compress(cases, 2), weights)
-        return Resampled(mean, shifts)
+                parts[:, :, models] = estimate(scores[:, models].compress(cases, 2), self.weights)
+        return Estimate(*parts)
+
+    def _ahead(self, index: int, ranked: list[int]) -> Mask:
+        """Shaped (ranked, ranked). No model is ahead here unless `compare` says so too."""
+        pairs = np.ix_(ranked, ranked)
+        leads, scored = self.leads[index][pairs], self.scored_leads[index][pairs]
+        # Two models with all their scores make just one comparison, which is that of `compare`.
+        alone = len(ranked) == 2 and np.allclose(leads, scored)
+        ahead: Mask = (leads > 0 if alone else clear_leads(leads)) & (scored > 0)
+        doubtful = ahead & (scored < BEYOND_DOUBT)
+        for ours in np.flatnonzero(doubtful.any(axis=1)):
+            theirs = np.flatnonzero(doubtful[ours])
+            ahead[ours, theirs] = self.duels.is_ahead(ranked[ours], [ranked[at] for at in theirs], index)
+        return ahead
 
     def board(self, index: int) -> Iterator[Standing]:
         grid, board = self.grid, self.every[index]
         counted, models = board.counted, range(len(grid.models))
         stale = grid.stale_in(board.members)
-        gap = stale | np.isnan(self.estimates.mean[index])
-        mean, low, high = (np.where(gap, np.nan, np.clip(part[index], 0, 1)) for part in self.estimates)
-        rank_scores = np.where(gap | grid.references, np.nan, self.earned.mean[index])
+        mean, low, high = (np.where(stale, np.nan, np.clip(part[index], 0, 1)) for part in self.estimates)
+        lacking = stale | ~(self.coverage[counted] > 0).all(axis=0)
+        rank_scores = np.where(lacking | grid.references, np.nan, self.rank_scores[index])
         keys = np.nan_to_num(np.where(grid.references, mean, rank_scores), nan=-1).round(TIE_DECIMALS)
         why = [Cause() if grid.references[model] else self._cause(board, model) for model in models]
         order = sorted(models, key=lambda m: (grid.references[m], why[m].cause is not None, -keys[m]))
         ranked = [model for model in order if not (why[model].cause or grid.references[model])]
-        rivals = Resampled(rank_scores[ranked], self.earned.shifts[index, ranked])
-        placed = dict(zip(ranked, places(rivals), strict=True))
+        placed = dict(zip(ranked, places(rank_scores[ranked], self._ahead(index, ranked)), strict=True))
 
         covered = np.where(stale, 0, np.fmin.reduce(self.coverage[counted]))
         columns = self._counts(board) | self._flags(board)
@@ -156,7 +171,7 @@ class _Tally:
                 protocol=grid.protocol,
                 revision=grid.revision,
                 reference=bool(grid.references[model]),
-                seed_spread=None if gap[model] else optional(spread[model]),
+                seed_spread=None if np.isnan(mean[model]) else optional(spread[model]),
                 raw_mean=None if single is None else optional(self.raw_means[single, model]),
                 unit=None if single is None else grid.metrics[single].unit,
                 weight=round(float(weight), TIE_DECIMALS),
@@ -208,10 +223,6 @@ class _Tally:
         metric = board.counted[shares.argmin()]
         if shares.min() < MIN_COVERAGE and not (self.scope.common and shares.min() > 0):
             return causes.shortfall(grid, self.chosen, metric, model, shares.min())
-        for metric in board.counted:
-            if not self.used[metric, model]:
-                name = grid.metrics[metric].name
-                return Cause(causes.NO_CASES, f"the models have no case in common for {name}")
         return Cause()
 
     def _seed_spread(self, board: Board) -> Floats:

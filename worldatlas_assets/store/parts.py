@@ -1,13 +1,10 @@
 """Rows on disk: Parquet parts, each named by its content, and receipts that say what made a cell's part."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from statistics import fmean
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from metric_impl.calibration import Calibration
 from metric_impl.files import HashCache, fingerprint, replacing
 from worldatlas_assets.store import FORMAT_VERSION
 from worldatlas_assets.store.records import StoredRecord
@@ -15,7 +12,6 @@ from worldatlas_assets.store.records import StoredRecord
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Layer = Literal["raw", "calibrated"]
 Versions = dict[str, list[str]]
 
 
@@ -27,11 +23,10 @@ class Cell(NamedTuple):
 
 class Receipt(StoredRecord):
     inputs: str
-    """The digest of the videos behind raw scores; the raw part behind calibrated ones."""
+    """The digest of the videos behind its scores."""
     part: str
     """It holds raw values only. A calibration is applied when they are read, so a new one stores no rows."""
     counts: dict[str, int]
-    mean: float | None
     transient: int = 0
     """Rows whose cause of failure may have passed."""
     versions: Versions = {}  # noqa: RUF012 (pydantic copies it)
@@ -54,12 +49,12 @@ class PartStore:
         except FileNotFoundError:
             return False
 
-    def receipt_path(self, layer: Layer, cell: Cell, recipe_fingerprint: str) -> Path:
+    def receipt_path(self, cell: Cell, recipe_fingerprint: str) -> Path:
         # Hashed, since a model's or suite's name must never become a path.
-        return self.receipts / f"{layer}-{fingerprint(*cell, *self._sample)}-{recipe_fingerprint}.json"
+        return self.receipts / f"raw-{fingerprint(*cell, *self._sample)}-{recipe_fingerprint}.json"
 
-    def receipt(self, layer: Layer, cell: Cell, recipe_fingerprint: str) -> Receipt | None:
-        return Receipt.load(self.receipt_path(layer, cell, recipe_fingerprint))
+    def receipt(self, cell: Cell, recipe_fingerprint: str) -> Receipt | None:
+        return Receipt.load(self.receipt_path(cell, recipe_fingerprint))
 
     def read(self, part: str, columns: list[str] | None = None) -> "pa.Table":
         import pyarrow.parquet as pq
@@ -78,47 +73,9 @@ class PartStore:
                 temporary.write_bytes(content)
         return part
 
-    def write_raw(
-        self,
-        cell: Cell,
-        recipe_fingerprint: str,
-        inputs: str,
-        table: "pa.Table",
-        transient: int,
-        versions: Versions,
-    ) -> Receipt:
-        counts, mean = Counter(table["status"].to_pylist()), _mean(table, None)
-        receipt = Receipt(
-            inputs=inputs,
-            part=self.put(table),
-            counts=counts,
-            mean=mean,
-            transient=transient,
-            versions=versions,
-        )
-        receipt.save(self.receipt_path("raw", cell, recipe_fingerprint))
-        return receipt
-
-    def write_calibrated(
-        self, cell: Cell, recipe_fingerprint: str, raw: Receipt, calibration: Calibration
-    ) -> Receipt:
-        mean = _mean(self.read(raw.part, ["sample_id", "raw"]), calibration)
-        receipt = raw.model_copy(update={"inputs": raw.part, "mean": mean})
-        receipt.save(self.receipt_path("calibrated", cell, recipe_fingerprint))
-        return receipt
-
 
 def merged(versions: Iterable[Iterable[tuple[str, str]]]) -> Versions:
     found: Versions = {}
     for library, version in sorted({pair for pairs in versions for pair in pairs}):
         found.setdefault(library, []).append(version)
     return found
-
-
-def _mean(table: "pa.Table", calibration: Calibration | None) -> float | None:
-    """Over cases, each the mean of its seeds."""
-    cases: dict[str, list[float]] = {}
-    for case, raw in zip(table["sample_id"].to_pylist(), table["raw"].to_pylist(), strict=True):
-        if raw is not None:
-            cases.setdefault(case, []).append(calibration.normalize(raw) if calibration else raw)
-    return fmean(map(fmean, cases.values())) if cases else None

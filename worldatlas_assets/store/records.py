@@ -1,7 +1,7 @@
 """Small JSON records on disk."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -10,6 +10,8 @@ from worldatlas_assets.store import FORMAT_VERSION
 
 
 class StoredRecord(BaseModel):
+    FILE: ClassVar[str]
+    """Its name in the store, for a record of which there is one."""
     format: Annotated[int, Field(le=FORMAT_VERSION)] = FORMAT_VERSION
 
     @classmethod
@@ -19,6 +21,13 @@ class StoredRecord(BaseModel):
             return cls.model_validate_json(path.read_bytes())
         except (FileNotFoundError, ValidationError):
             return None
+
+    @classmethod
+    def of(cls, root: Path) -> Self:
+        return cls.load(root / "store" / cls.FILE) or cls()
+
+    def keep(self, root: Path) -> None:
+        self.save(root / "store" / self.FILE)
 
     def save(self, path: Path) -> None:
         with replacing(path) as temporary:

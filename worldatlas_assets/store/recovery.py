@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 from metric_impl.errors import CannotRun
-from worldatlas_assets.store import rows
+from worldatlas_assets.store import FORMAT_VERSION, format_2, rows
 from worldatlas_assets.store.connection import connect
 from worldatlas_assets.store.parts import PartStore
 from worldatlas_assets.store.revisions import Revision, RevisionStore
@@ -31,4 +31,8 @@ def recover(root: Path, retired: Collection[str] = ()) -> None:
             if any(old != new for old, new in renamed.items()):
                 revision.repoint(renamed)
                 revisions.save(revision)
+    # One of an earlier format may have come back from the database just now.
+    for revision in (each for each in revisions.all() if each.format < FORMAT_VERSION):
+        format_2.upgrade(parts, revision)
+        revisions.save(revision)
     parts.hashes.save()

@@ -37,6 +37,8 @@ class RevisionMetric(BaseModel):
     series: tuple[str, ...] = ()
     series_frames: str | None = None
     definition: str | None = None
+    recalibrated: bool = False
+    """Whether its calibration is another than the one that it comes with."""
 
     @classmethod
     def of(cls, metric: Metric, /, **values: Any) -> Self:
@@ -57,6 +59,7 @@ class RevisionVideos(BaseModel):
     model: str
     suite: str
     part: str
+    """It also has a row, without a path, for each video that was published before and is absent."""
 
 
 class Revision(StoredRecord):
@@ -84,6 +87,8 @@ class Revision(StoredRecord):
     """The part that holds them."""
     references: list[str] = Field(default_factory=list)
     """Models that stand beside the ranks."""
+    counted: dict[str, dict[str, bool]] = Field(default_factory=dict)
+    """By suite and metric: whether it enters its dimension and overall. Absent while that is open."""
     videos: list[RevisionVideos] = Field(default_factory=list)
     pairs: list[dict[str, Any]] = Field(default_factory=list)
 
@@ -101,7 +106,9 @@ class Revision(StoredRecord):
             videos.part = parts.get(videos.part, videos.part)
 
     def ranks_as(self, other: "Revision") -> bool:
-        return (self.cells, self.cases, self.references) == (other.cells, other.cases, other.references)
+        return all(
+            getattr(self, key) == getattr(other, key) for key in ("cells", "cases", "references", "counted")
+        )
 
 
 class RevisionStore:

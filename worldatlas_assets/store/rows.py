@@ -1,11 +1,14 @@
 """The columns of the three kinds of part, named after the database's tables that hold their rows."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 
+from metric_impl.errors import Status
 from metric_impl.measuring import RawScore
+from worldatlas_assets.catalog.owing import NO_VIDEO, Seed, absent_seeds, too_few
 
 TEXT, WHOLE = pa.string(), pa.int32()
 FORMAT = {"width": WHOLE, "height": WHOLE, "frames": WHOLE, "fps": pa.float64()}
@@ -20,7 +23,7 @@ CASES = pa.schema(
     dict.fromkeys(
         ("suite", "sample_id", "input_path", "input_sha256", "prompt", "prompt_source", *STRATA), TEXT
     )
-    | {"mask_path": TEXT, "seeds": WHOLE}
+    | {"mask_path": TEXT, "seeds": WHOLE, "excused": pa.list_(TEXT)}
 )
 VIDEOS = pa.schema(dict.fromkeys(("sample_id", "seed", "path", "sha256", "evidence"), TEXT) | FORMAT)
 SCHEMAS = {"history_rows": SCORES, "case_rows": CASES, "video_rows": VIDEOS}
@@ -41,6 +44,19 @@ def score_table(scores: Iterable[ScoreRow]) -> pa.Table:
         for sample_id, seed, score in scores
     ]
     return pa.Table.from_pylist(rows, SCORES)
+
+
+def with_missing(scores: pa.Table, owed: Mapping[str, int]) -> pa.Table:
+    """With a row for each video that is owed and has none."""
+    held = defaultdict[str, set[Seed]](set)
+    for case, seed in zip(scores["sample_id"].to_pylist(), scores["seed"].to_pylist(), strict=True):
+        held[case].add(seed)
+    missing = [
+        (case, seed, RawScore(Status.MISSING, NO_VIDEO, too_few(len(held[case]), count).message))
+        for case, count in owed.items()
+        for seed in absent_seeds(count, held[case])
+    ]
+    return pa.concat_tables([scores, score_table(missing)]).sort_by("sample_id") if missing else scores
 
 
 def case_table(cases: Iterable[Mapping[str, object]]) -> pa.Table:

@@ -70,11 +70,10 @@ def read_ahead(ticket: int, video: Path) -> None:
     _ahead[ticket] = _decoder.submit(_decoded, video)
 
 
-def score(jobs: tuple[Job, ...], device: str, ticket: int | None = None) -> dict[str, Outcome]:
+def score(job: Job, device: str, ticket: int | None = None) -> dict[str, Outcome]:
     from metric_impl.engine import run_job
 
-    video = _ahead.pop(ticket).result() if ticket in _ahead else jobs[0].video
-    return {s: outcome for job in jobs for s, outcome in run_job(replace(job, video=video), device).items()}
+    return run_job(replace(job, video=_ahead.pop(ticket).result()) if ticket in _ahead else job, device)
 
 
 def rehearse(job: Job, device: str) -> None:
@@ -84,7 +83,7 @@ def rehearse(job: Job, device: str) -> None:
     from metric_impl.inputs.memory import video_of
 
     picture = np.random.default_rng(0).integers(64, 192, (128, 160, 3), np.uint8)
-    score((replace(job, video=video_of([np.roll(picture, n, axis=1) for n in range(4)], 16)),), device)
+    score(replace(job, video=video_of([np.roll(picture, n, axis=1) for n in range(4)], 16)), device)
 
 
 def probe(video: Path) -> VideoFormat:

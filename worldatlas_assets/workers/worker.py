@@ -52,22 +52,22 @@ class Worker:
         self._tickets = itertools.count()
         self._investigating = self._dismissed = False
 
-    def run(self, jobs: tuple[Job, ...], device: str) -> Outcomes:
+    def run(self, job: Job, device: str) -> Outcomes:
         ticket = next(self._tickets)
         # For one pass on a CPU there is neither a second decode to save nor an idle core to use.
         with self._sending:
-            if (len(jobs) > 1 or device != "cpu") and not self._investigating:
-                self._send(child.read_ahead, ticket, jobs[0].video)
+            if (len(job.by_pass()) > 1 or device != "cpu") and not self._investigating:
+                self._send(child.read_ahead, ticket, job.video)
         with self._turn:
             try:
-                return self.call(child.score, jobs, device, ticket)
+                return self.call(child.score, job, device, ticket)
             except (Died, DeviceLost) as error:
-                log.warning("%s Scoring %s again, alone in a new worker.", error, jobs[0].video)
+                log.warning("%s Scoring %s again, alone in a new worker.", error, job.video)
             # The next video, which was being decoded meanwhile, may have been the cause.
             self._investigating = True
             try:
                 self._kill()
-                return {s: outcome for job in jobs for s, outcome in self._alone(job, device).items()}
+                return {s: o for each in job.by_pass() for s, o in self._alone(each, device).items()}
             finally:
                 self._investigating = False
 
@@ -101,7 +101,7 @@ class Worker:
 
     def _alone(self, job: Job, device: str) -> Outcomes:
         try:
-            return self.call(child.score, (job,), device)
+            return self.call(child.score, job, device)
         except (Died, DeviceLost) as error:
             cause = str(error)
         try:

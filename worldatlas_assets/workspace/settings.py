@@ -1,6 +1,8 @@
 """A workspace: `worldatlas.toml` and the folder around it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import Template
 from typing import Annotated, Any, Literal
@@ -65,6 +67,7 @@ class Settings(BaseModel):
     boards: list[str] = []
     retired: list[str] = []
     remap: dict[str, str] = {}
+    columns: dict[str, str] = {}
     models: dict[str, ModelSettings] = {}
     overrides: dict[str, Any] = {}
 
@@ -139,16 +142,33 @@ class Workspace:
         return cls(root, settings, load_protocol(source, overrides, plugins))
 
     def save(self) -> None:
-        values = self.settings.model_dump(exclude={"protocol", "models", "overrides"}, exclude_defaults=True)
-        roles = {
-            tomlkit.key(["models", name, "role"]).as_string(): model.role
-            for name, model in self.settings.models.items()
-        }
-        lines = [tomlkit.dumps(values).strip(), *(f'{key} = "{role}"' for key, role in roles.items())]
+        values = self.settings.model_dump(exclude={"protocol", "overrides"}, exclude_defaults=True)
+        # Dotted keys, since all that follows a table's heading would belong to it.
+        dotted = [
+            (["models", name, "role"], model["role"]) for name, model in values.pop("models", {}).items()
+        ]
+        dotted += [(["columns", ours], theirs) for ours, theirs in values.pop("columns", {}).items()]
+        lines = [tomlkit.dumps(values).strip()]
+        lines += (
+            f"{tomlkit.key(key).as_string()} = {tomlkit.item(text).as_string()}" for key, text in dotted
+        )
         protocol = tomlkit.item(self.settings.protocol).as_string()
         text = TEMPLATE.substitute(format=FORMAT_VERSION, paths="\n".join(lines), protocol=protocol)
         with replacing(self.root / SETTINGS_FILE) as temporary:
             temporary.write_text(text, encoding="utf-8")
 
+    def changed(self, **settings: Any) -> "Workspace":
+        """In memory only."""
+        return replace(self, settings=self.settings.model_copy(update=settings))
+
     def locate(self, setting: str) -> Path:
         return self.root / Path(setting).expanduser()
+
+
+@contextmanager
+def editing_settings(root: Path) -> Iterator[tomlkit.TOMLDocument]:
+    """What the block leaves alone stays as it was written, comments included."""
+    path = root / SETTINGS_FILE
+    yield (settings := tomlkit.parse(path.read_text(encoding="utf-8-sig")))
+    with replacing(path.resolve()) as temporary:
+        temporary.write_text(tomlkit.dumps(settings).rstrip("\n") + "\n", encoding="utf-8")

@@ -8,12 +8,12 @@ from worldatlas_app.controls import Controls
 from worldatlas_app.outcomes import Outcomes
 from worldatlas_app.page import Served, link, put
 from worldatlas_app.views.evidence import evidence
+from worldatlas_assets.figures import interval, number
 from worldatlas_assets.presentation import about, clips, markup
 from worldatlas_assets.presentation.charts import shaded
-from worldatlas_assets.presentation.records import Row, Take
+from worldatlas_assets.presentation.records import EntryKey, Row
 from worldatlas_assets.rankings import Scope, boards
 from worldatlas_assets.rankings.bootstrap import optional
-from worldatlas_assets.rankings.figures import interval, number
 
 MODELS_AT_ONCE = 6
 SEEDS_AT_ONCE = 12
@@ -24,15 +24,14 @@ def show() -> None:
     controls = Controls()
     records = controls.revision()
     grid = controls.grid(records)
-    if not (sample_ids := [sample_id for sample_id in grid.sample_ids.tolist() if sample_id is not None]):
-        put(markup.empty("This suite has no current scores", "`worldatlas run` brings it up to date."))
-        return
     best_covered = int((~np.isnan(grid.scores)).sum(axis=(0, 1)).argmax())
-    sample_id = controls.pick("Case", "case", sample_ids, default=best_covered)
+    sample_id = controls.pick("Case", "case", grid.sample_ids.tolist(), default=best_covered)
     board = controls.board(grid, Scope())
     outcomes, media = Outcomes(records, grid, board, sample_id), Served()
     card = clips.case_card(records.case(grid.suite, sample_id), media, sample_id)
     put(about.official_banner(records.revision, board.official), card)
+    if not grid.owed[outcomes.index]:
+        put(markup.notes(["This case has 0 seeds, so it enters no ranked model's mean."]))
     if not outcomes.totals:
         return
 
@@ -55,13 +54,13 @@ def _evidence(outcomes: Outcomes, models: list[str], media: Served) -> str:
     put(markup.section("Evidence", "Drawn from what was stored while scoring."))
     controls = Controls()
     model = controls.pick("Model", "model", list(dict.fromkeys([*models, *outcomes.grid.models])))
-    if model not in outcomes.takes:
+    if model not in outcomes.entries:
         put(markup.empty("No video", "This model has none of this case, and owes none."))
         return model
-    seeds = {seed or "": seed or "absent" for _, seed in outcomes.takes[model]}
-    take = model, (controls.pick("Seed", "seed", seeds) or None) if any(seeds) else None
-    put(_problems(outcomes.problems(take)))
-    if video := outcomes.videos.get(take):
+    seeds = {seed or "": seed or "unnumbered" for _, seed in outcomes.entries[model]}
+    entry = model, (controls.pick("Seed", "seed", seeds) or None) if any(seeds) else None
+    put(_problems(outcomes.problems(entry)))
+    if video := outcomes.videos.get(entry):
         put(evidence(outcomes.records, video, media))
     return model
 
@@ -78,16 +77,16 @@ def _videos(outcomes: Outcomes, models: list[str], chosen: str, media: Served) -
         )
         subtitle = markup.html("Each with its score for {}. {}", outcomes.board.title, everyone)
     put(markup.section("Videos", subtitle))
-    seeds = max(len(outcomes.takes[model]) for model in models)
+    seeds = max(len(outcomes.entries[model]) for model in models)
     size = min(MODELS_AT_ONCE, max(2, SEEDS_AT_ONCE // seeds))
     shown = Controls().part("Places", "places", models, size, models.index(chosen) if chosen in models else 0)
-    tiles = [_tile(outcomes, take, media) for model in shown for take in outcomes.takes[model]]
+    tiles = [_tile(outcomes, entry, media) for model in shown for entry in outcomes.entries[model]]
     put(clips.side_by_side(tiles, len(tiles) if len(tiles) in (2, 4) else 3))
 
 
-def _tile(outcomes: Outcomes, take: Take, media: Served) -> str:
-    (model, seed), video, problems = take, outcomes.videos.get(take), outcomes.problems(take)
-    scores, total = outcomes.scores.get(take, {}).values(), outcomes.total(take)
+def _tile(outcomes: Outcomes, entry: EntryKey, media: Served) -> str:
+    (model, seed), video, problems = entry, outcomes.videos.get(entry), outcomes.problems(entry)
+    scores, total = outcomes.scores.get(entry, {}).values(), outcomes.total(entry)
     reference = outcomes.grid.references[outcomes.grid.models.index(model)]
     remarks = ["reference" if reference else None, seed and f"seed {seed}", _format(video) if video else None]
     heading = markup.label(model, " · ".join(filter(None, remarks)), "" if total is None else number(total))
@@ -111,23 +110,23 @@ def _scores(outcomes: Outcomes, models: list[str]) -> list[str]:
     headers = ["Model", outcomes.board.title, *units]
     rows = []
     for model in models:
-        if several := len(takes := outcomes.takes[model]) > 1:
+        if several := len(entries := outcomes.entries[model]) > 1:
             rows.append(_over_seeds(outcomes, model))
-        for take in takes:
-            name = (f"seed {take[1]}" if take[1] else "absent seeds") if several else markup.bold(model)
-            name = link(name, "case", case=outcomes.sample_id, a=model, model=model, seed=take[1])
-            cells = (_cell(outcomes, take, metric) for metric in range(len(grid.metrics)))
-            rows.append([name, number(outcomes.total(take)), *cells])
+        for entry in entries:
+            name = (f"seed {entry[1]}" if entry[1] else "unnumbered") if several else markup.bold(model)
+            name = link(name, "case", case=outcomes.sample_id, a=model, model=model, seed=entry[1])
+            cells = (_cell(outcomes, entry, metric) for metric in range(len(grid.metrics)))
+            rows.append([name, number(outcomes.total(entry)), *cells])
     return [
         markup.section("Scores", "Each with its raw value, or the reason why there is none."),
         markup.box("units", markup.table(headers, rows, right=range(1, len(headers)), names=0)),
     ]
 
 
-def _cell(outcomes: Outcomes, take: Take, metric: int) -> str:
+def _cell(outcomes: Outcomes, entry: EntryKey, metric: int) -> str:
     grid = outcomes.grid
-    if (row := outcomes.scores.get(take, {}).get(grid.metrics[metric].name)) is None:
-        return "stale" if grid.stale[metric, grid.models.index(take[0])] else "missing"
+    if (row := outcomes.scores.get(entry, {}).get(grid.metrics[metric].name)) is None:
+        return "stale"
     if row["normalized"] is None:
         return markup.stacked(row["status"].replace("_", " "), row["reason"])
     score = markup.stacked(shaded(row["normalized"]), f"raw {number(row['raw'])}")
@@ -135,10 +134,10 @@ def _cell(outcomes: Outcomes, take: Take, metric: int) -> str:
 
 
 def _over_seeds(outcomes: Outcomes, model: str) -> list[str]:
-    grid, takes = outcomes.grid, outcomes.takes[model]
+    grid, entries = outcomes.grid, outcomes.entries[model]
     means = [outcomes.totals[model], *map(optional, grid.scores[:, grid.models.index(model), outcomes.index])]
     by_seed = [
-        [outcomes.total(take), *(outcomes.score(take, m.name) for m in grid.metrics)] for take in takes
+        [outcomes.total(entry), *(outcomes.score(entry, m.name) for m in grid.metrics)] for entry in entries
     ]
     cells: list[str] = [markup.stacked(markup.bold(model), "mean of its seeds, and their range")]
     for mean, *each in zip(means, *by_seed, strict=True):

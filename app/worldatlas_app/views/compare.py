@@ -7,10 +7,10 @@ from math import isnan
 from worldatlas_app import charts, results
 from worldatlas_app.controls import Controls, shortened
 from worldatlas_app.page import link, put
+from worldatlas_assets.figures import interval, number, percent
 from worldatlas_assets.presentation import about, markup
 from worldatlas_assets.presentation.charts import lead, shaded
 from worldatlas_assets.rankings import Board, Grid, Matchup, Scope, boards, notes
-from worldatlas_assets.rankings.figures import interval, number, percent
 from worldatlas_assets.rankings.head_to_head import paired_scores
 
 WIDEST_GAPS = 8
@@ -51,7 +51,12 @@ def show() -> None:
         about.official_banner(records.revision, board.official),
         markup.tiles(figures),
         _table(boards(grid, scope), rows),
-        markup.notes(filter(None, [notes.lacking(chosen), unlike])),
+        markup.notes(
+            filter(
+                None,
+                [notes.lacking(chosen), unlike, notes.ONE_PAIR * chosen.distinguishable * (len(models) > 2)],
+            )
+        ),
         _cases(grid, scope, board, model, opponent) if chosen.cases else "",
     )
 

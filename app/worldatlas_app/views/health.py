@@ -4,11 +4,11 @@ from worldatlas_app import results
 from worldatlas_app.controls import ANY, Controls
 from worldatlas_app.page import download, link, put
 from worldatlas_app.views.rank_changes import show_rank_changes
+from worldatlas_assets.figures import coverage, listed
 from worldatlas_assets.presentation import about, clips, markup
 from worldatlas_assets.presentation.records import Row
 from worldatlas_assets.rankings import Grid, Scope, Standing, notes
 from worldatlas_assets.rankings.coverage import RowState
-from worldatlas_assets.rankings.figures import coverage, listed
 
 ROWS_AT_ONCE = 50
 STATES = {
@@ -43,7 +43,7 @@ def show() -> None:
         *_unranked(places, board.title),
         *_stale(results.rows(STALE, *chosen)),
     )
-    _unscored(results.gaps(*chosen))
+    _unscored(results.unscored(*chosen))
     _flagged(results.rows(FLAGGED, *chosen))
     show_rank_changes(records.revision, grid.suite, board)
     put(*about.protocol(records))
@@ -84,42 +84,42 @@ def _stale(stale: list[Row]) -> list[str]:
     return [heading, markup.table(["Why", "Cells", "Metrics", "Models"], rows, right={1})] if stale else []
 
 
-def _unscored(gaps: list[Row]) -> None:
-    if not gaps:
+def _unscored(unscored: list[Row]) -> None:
+    if not unscored:
         put(markup.section("Without a score", "Every video has its scores, apart from any stale cells."))
         return
     causes: dict[tuple[bool, str, str], list[Row]] = {}
-    for gap in gaps:
-        causes.setdefault((gap["free"], gap["status"], gap["reason"]), []).append(gap)
+    for row in unscored:
+        causes.setdefault((row["free"], row["status"], row["reason"]), []).append(row)
     causes = dict(sorted(causes.items()))
     summary = (
         [
             markup.chip(markup.words(status), "plain" if free else "bad"),
             reason,
             f"{len(alike):,}",
-            listed(sorted({metric for gap in alike for metric in gap["metrics"]}), 3),
-            listed(sorted({gap["model"] for gap in alike}), 3),
+            listed(sorted({metric for row in alike for metric in row["metrics"]}), 3),
+            listed(sorted({row["model"] for row in alike}), 3),
         ]
         for (free, status, reason), alike in causes.items()
     )
     put(
         markup.section(
             "Without a score",
-            "Those in grey hold for every model and cost nothing. The others cost coverage.",
+            "Those in grey hold for every model or are not owed, and cost nothing. The others cost coverage.",
         ),
         markup.table(["Status", "Reason", "Videos", "Metrics", "Models"], summary, right={2}),
     )
     controls = Controls()
     reason = controls.pick("Reason", "reason", [ANY, *dict.fromkeys(reason for *_, reason in causes)])
-    chosen = [gap for (*_, its), alike in causes.items() if reason in (ANY, its) for gap in alike]
+    chosen = [row for (*_, its), alike in causes.items() if reason in (ANY, its) for row in alike]
     shown = controls.part("Rows", "rows", chosen, ROWS_AT_ONCE)
-    rows = [[_video(gap), markup.stacked(markup.prose(gap["message"] or ""), gap["reason"])] for gap in shown]
+    rows = [[_video(row), markup.stacked(markup.prose(row["message"] or ""), row["reason"])] for row in shown]
     put(_reasons(["Case and model", "What happened"], rows))
     headers = ["model", "sample_id", "seed", "status", "reason", "message"]
     download(
         "unscored.csv",
         [*headers, "metrics"],
-        lambda: ([*(gap[key] for key in headers), " ".join(gap["metrics"])] for gap in chosen),
+        lambda: ([*(row[key] for key in headers), " ".join(row["metrics"])] for row in chosen),
     )
 
 

@@ -3,10 +3,10 @@
 from worldatlas_app import results
 from worldatlas_app.controls import Controls
 from worldatlas_app.page import put
+from worldatlas_assets.figures import number
 from worldatlas_assets.presentation import about, markup
 from worldatlas_assets.presentation.records import Row
 from worldatlas_assets.rankings import Board
-from worldatlas_assets.rankings.figures import number
 from worldatlas_assets.rankings.revisions import RevisionSummary, previous
 
 HEADERS = ("Model", "Rank before", "Rank after", "Places", "Mean before", "Mean after", "Change")

@@ -24,7 +24,7 @@ OTHER_COLOUR = (60, 50, 130)
 
 
 @dataclass(frozen=True)
-class Clip:
+class Footage:
     path: Path
     masks: MaskSource
     still_masks: Evidence
@@ -33,7 +33,7 @@ class Clip:
     """`width`, `height`, `frames` and `instances`."""
 
 
-def open_clip(path: Path, masks: Sequence[Path], instances: int, scratch: Path) -> Clip:
+def open_clip(path: Path, masks: Sequence[Path], instances: int, scratch: Path) -> Footage:
     """Without `masks`, draws `instances` discs: the cost does not depend on what they cover."""
     video = open_video(path)
     if not masks:
@@ -47,7 +47,9 @@ def open_clip(path: Path, masks: Sequence[Path], instances: int, scratch: Path) 
         still.append(union)
     facts = {"instances": len(prompts.masks), "alignment": prompts.alignment}
     sizes = {"width": video.width, "height": video.height, "frames": video.frame_count}
-    return Clip(path, source, Evidence(facts, still.to_arrays()), {**sizes, "instances": len(prompts.masks)})
+    return Footage(
+        path, source, Evidence(facts, still.to_arrays()), {**sizes, "instances": len(prompts.masks)}
+    )
 
 
 def draw_video(folder: Path, width: int, height: int, frames: int, instances: int) -> Path:

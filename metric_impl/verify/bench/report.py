@@ -8,7 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from metric_impl.verify.bench.clips import Clip
+from metric_impl.verify.bench.clips import Footage
 from metric_impl.verify.bench.parity import Difference, differences, verdict
 from metric_impl.verify.bench.worker import Run
 from metric_impl.weights.checkpoints import WeightFile
@@ -101,7 +101,7 @@ def total(rows: Sequence[Row]) -> Row:
     )
 
 
-def show(rows: Sequence[Row], clip: Clip) -> None:
+def show(rows: Sequence[Row], clip: Footage) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 160

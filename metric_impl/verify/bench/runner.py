@@ -15,7 +15,7 @@ from metric_impl.devices import check_device, resolve_device
 from metric_impl.errors import CannotRun, SettingsError
 from metric_impl.protocol import Protocol
 from metric_impl.verify.bench import worker
-from metric_impl.verify.bench.clips import Clip
+from metric_impl.verify.bench.clips import Footage
 from metric_impl.verify.bench.report import Row, row_of, total
 from metric_impl.verify.reference.source import REPOSITORIES
 from metric_impl.weights.checkpoints import locate
@@ -38,7 +38,7 @@ def check_setup(networks: Sequence[str], protocol: Protocol, device: str, refere
 
 def compare(
     networks: Sequence[str],
-    clip: Clip,
+    clip: Footage,
     protocol: Protocol,
     device: str,
     reference: Path | None,
@@ -55,7 +55,7 @@ def compare(
                 key: file.path if file else _in_fresh_process(write_generated, key, Path(scratch))
                 for key, file in found.items()
             }
-            run = partial(_run, worker.Task(name, protocol, files, clip, device, reference, full), say)
+            run = partial(_run, worker.Order(name, protocol, files, clip, device, reference, full), say)
             runs = [ours := run()]
             # Its authors run SAM in float32 on a CPU. It gets bfloat16 too, so that the ratio hides nothing.
             if reference and ours.bfloat16:
@@ -68,12 +68,12 @@ def compare(
         yield total(rows)
 
 
-def _run(task: worker.Task, say: Callable[[str], None], **changes: str) -> worker.Run:
-    values = task.protocol.stage_values
-    changed = values[task.network] | changes
-    say(f"Timing {task.network} on the {changed['engine']} engine, precision {changed['precision']}")
-    protocol = replace(task.protocol, stage_values={**values, task.network: changed})
-    return _in_fresh_process(worker.run, replace(task, protocol=protocol), monotonic())
+def _run(order: worker.Order, say: Callable[[str], None], **changes: str) -> worker.Run:
+    values = order.protocol.stage_values
+    changed = values[order.network] | changes
+    say(f"Timing {order.network} on the {changed['engine']} engine, precision {changed['precision']}")
+    protocol = replace(order.protocol, stage_values={**values, order.network: changed})
+    return _in_fresh_process(worker.run, replace(order, protocol=protocol), monotonic())
 
 
 def _in_fresh_process(function: Callable[..., Result], *arguments: Any) -> Result:

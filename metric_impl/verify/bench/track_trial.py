@@ -16,7 +16,7 @@ from metric_impl.networks.interfaces import Floats, Mask
 from metric_impl.passes.tracks import TRACKS
 from metric_impl.passes.tracks.evidence import measure_tracks
 from metric_impl.protocol import Protocol
-from metric_impl.verify.bench.clips import Clip
+from metric_impl.verify.bench.clips import Footage
 from metric_impl.verify.bench.slices import growth
 from metric_impl.verify.bench.trials import Extent, Trial, score
 from metric_impl.verify.reference.tracks import CHUNK
@@ -32,7 +32,7 @@ def whole_chunks(least: int, our_limit: int) -> int:
     return next(n for n in counts if sum(map(len, chunks(np.empty(n), our_limit))) == n)
 
 
-def tracks(network: Any, clip: Clip, protocol: Protocol, extent: Extent) -> Trial:
+def tracks(network: Any, clip: Footage, protocol: Protocol, extent: Extent) -> Trial:
     video, wanted = open_video(clip.path), protocol.of(TRACKS)
     frames = min(video.frame_count, wanted.max_frames)
     limits = CPU_CHUNKS.encoder_points // frames, CPU_CHUNKS.decoder_queries

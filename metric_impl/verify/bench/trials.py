@@ -17,7 +17,7 @@ from metric_impl.passes.motion import CONTRAST, FLOW
 from metric_impl.passes.phyfps import PHYFPS
 from metric_impl.protocol import Protocol
 from metric_impl.registry import load_registry
-from metric_impl.verify.bench.clips import Clip
+from metric_impl.verify.bench.clips import Footage
 from metric_impl.verify.bench.slices import Slice
 
 Extent = Literal["warm-up", "slice", "whole"]
@@ -39,7 +39,7 @@ class Trial:
     """What was computed, if not everything."""
 
 
-def flow(network: Any, clip: Clip, protocol: Protocol, extent: Extent) -> Trial:
+def flow(network: Any, clip: Footage, protocol: Protocol, extent: Extent) -> Trial:
     video = open_video(clip.path)
     parts: list[Slice[Any, Any]] = []
 
@@ -59,7 +59,7 @@ def flow(network: Any, clip: Clip, protocol: Protocol, extent: Extent) -> Trial:
     return Trial(results, sum(part.saved_seconds() for part in parts), parts[0].describe("pairs"))
 
 
-def masks(network: Any, clip: Clip, protocol: Protocol, extent: Extent) -> Trial:
+def masks(network: Any, clip: Footage, protocol: Protocol, extent: Extent) -> Trial:
     video = open_video(clip.path)
     part: Slice[Frame, Mask] = Slice(MASK_FRAMES[extent], MASKS_UNSETTLED)
     packed: list[Any] = []
@@ -77,7 +77,7 @@ def masks(network: Any, clip: Clip, protocol: Protocol, extent: Extent) -> Trial
     return Trial({"1 − IoU": packed}, part.saved_seconds(), part.describe("frames"))
 
 
-def phyfps(network: Any, clip: Clip, protocol: Protocol, extent: Extent) -> Trial:
+def phyfps(network: Any, clip: Footage, protocol: Protocol, extent: Extent) -> Trial:
     from metric_impl.passes.phyfps.evidence import measure_phyfps
 
     video = open_video(clip.path)

@@ -15,16 +15,16 @@ from metric_impl.host import tune_process
 from metric_impl.loading import build_network
 from metric_impl.protocol import Protocol
 from metric_impl.verify.bench import trials
-from metric_impl.verify.bench.clips import Clip
+from metric_impl.verify.bench.clips import Footage
 from metric_impl.verify.bench.trials import Extent, Trial
 
 
 @dataclass(frozen=True)
-class Task:
+class Order:
     network: str
     protocol: Protocol
     files: Mapping[str, Path]
-    clip: Clip
+    clip: Footage
     device: str
     reference: Path | None
     full: bool
@@ -42,53 +42,53 @@ class Run:
     """Whether it ran in bfloat16 on a CPU."""
 
 
-def run(task: Task, launched: float) -> Run:
+def run(order: Order, launched: float) -> Run:
     """`launched` is `time.monotonic()` from just before this process was started."""
     tune_process()
-    stage = task.protocol.registry.stages[task.network]
-    network = build_network(stage, task.protocol.of(stage), task.files, task.device, task.reference)
-    whole = task.full or network.device != "cpu"
-    _attempt(task, network, "whole" if whole else "warm-up")
+    stage = order.protocol.registry.stages[order.network]
+    network = build_network(stage, order.protocol.of(stage), order.files, order.device, order.reference)
+    whole = order.full or network.device != "cpu"
+    _attempt(order, network, "whole" if whole else "warm-up")
     cold_seconds = monotonic() - launched
-    trial, seconds = _attempt(task, network, "whole" if whole else "slice")
+    trial, seconds = _attempt(order, network, "whole" if whole else "slice")
     peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1024
     )
-    gpu_mb = None if network.device == "cpu" else _gpu_peak_bytes(task.network, network.device) // 10**6
+    gpu_mb = None if network.device == "cpu" else _gpu_peak_bytes(order.network, network.device) // 10**6
     figures = seconds + trial.adjustment, cold_seconds, peak_bytes // 10**6, gpu_mb
-    return Run(trial, network.device, *figures, task.network == "masks" and _in_cpu_bfloat16(task))
+    return Run(trial, network.device, *figures, order.network == "masks" and _in_cpu_bfloat16(order))
 
 
-def _in_cpu_bfloat16(task: Task) -> bool:
+def _in_cpu_bfloat16(order: Order) -> bool:
     from metric_impl.kernels.precision import cpu_has_bfloat16
 
     return (
-        task.device == "cpu"
-        and task.protocol.stage_values["masks"]["precision"] == "reference"
+        order.device == "cpu"
+        and order.protocol.stage_values["masks"]["precision"] == "reference"
         and cpu_has_bfloat16()
     )
 
 
-def _attempt(task: Task, network: Any, extent: Extent) -> tuple[Trial, float]:
+def _attempt(order: Order, network: Any, extent: Extent) -> tuple[Trial, float]:
     """Halves the batches until they fit, as scoring does. Only the attempt that succeeds is timed."""
 
     def attempt() -> tuple[Trial, float] | None:
         began = monotonic()
         try:
-            result = _trial_of(task.network)(network, task.clip, task.protocol, extent)
+            result = _trial_of(order.network)(network, order.clip, order.protocol, extent)
         except (RuntimeError, MemoryError) as error:
             if is_out_of_memory(error):
                 return None
             raise
-        _synchronize(task.network, network.device)
+        _synchronize(order.network, network.device)
         return result, monotonic() - began
 
     if timed := halving_batches(attempt, lambda timed: [] if timed else [network]):
         return timed
-    raise CannotRun(f"{task.network} ran out of memory. Free the device or shrink the clip.")
+    raise CannotRun(f"{order.network} ran out of memory. Free the device or shrink the clip.")
 
 
-def _trial_of(name: str) -> Callable[[Any, Clip, Protocol, Extent], Trial]:
+def _trial_of(name: str) -> Callable[[Any, Footage, Protocol, Extent], Trial]:
     if name == "tracks":
         from metric_impl.verify.bench.track_trial import tracks
 

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from metric_impl.errors import SettingsError
 from metric_impl.files import replacing, write_json
-from worldatlas_assets.presentation.boards import Ranking
+from worldatlas_assets.presentation.ranking import Ranking
 from worldatlas_assets.presentation.records import Records
 from worldatlas_assets.presentation.report import figure, paper, site
 from worldatlas_assets.presentation.report.media import Copies

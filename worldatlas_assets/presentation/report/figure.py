@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
+from worldatlas_assets.figures import number
 from worldatlas_assets.presentation import about
-from worldatlas_assets.presentation.boards import Ranking
 from worldatlas_assets.presentation.markup import html, joined
+from worldatlas_assets.presentation.ranking import Ranking
 from worldatlas_assets.presentation.report.paper import heading, one_line, rank
-from worldatlas_assets.rankings.figures import number
 from worldatlas_assets.rankings.revisions import RevisionSummary
 
 FONT, LINE, MARGIN = 13, 22, 16

@@ -6,18 +6,18 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
 from worldatlas_assets.presentation import about
-from worldatlas_assets.presentation.boards import Ranking
+from worldatlas_assets.presentation.ranking import Column, Ranking
 from worldatlas_assets.rankings import Standing, notes
-from worldatlas_assets.rankings.figures import coverage, interval, number
 from worldatlas_assets.rankings.revisions import RevisionSummary
 
 DAGGER = "†"
 LEGEND = (
     f"Scores run from 0 to 1 and higher is better. Bold ranks first in its column, and {DAGGER} marks those "
-    "that cannot be told apart from it. Parentheses hold the range of ranks that the data supports."
+    "that are not clearly behind it. Parentheses hold the range of ranks. Both hold jointly, at 95 %."
 )
 UNRANKED = "A model without a rank has scores on too few of its cases."
 LEFT_ALIGNED = 2
+LAST_COLUMNS = ("part", "beside", "coverage")
 
 # What CommonMark and GitHub read as markup. An underscore inside a word is not.
 MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&~$#@]|:(?=\S)|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])")
@@ -119,18 +119,16 @@ def _caption(revision: RevisionSummary, ranking: Ranking) -> str:
 
 
 def _headers(ranking: Ranking) -> list[str]:
-    others = (board.title for board in (*ranking.parts.values(), *ranking.beside))
-    return ["Rank", "Model", ranking.board.title, "95 % interval", *others, "Coverage"]
+    return [column.title for column in ranking.columns(LAST_COLUMNS)]
 
 
-def _rows(ranking: Ranking, text: Callable[[str], str], bold: str, dagger: str) -> Iterator[list[str]]:
-    def score(row: Standing) -> str:
-        if row.rank == 1:
-            return bold % text(number(row.mean))
-        return text(number(row.mean)) + (dagger if row.tied_with_best else "")
+def _rows(ranking: Ranking, text: Callable[[str], str], bold: str, dagger: str) -> Iterator[Sequence[str]]:
+    def cell(column: Column, row: Standing) -> str:
+        plain = text(rank(row) if column.kind == "rank" else column.text(row) or "–")
+        if not column.is_score:
+            return plain
+        return bold % plain if row.rank == 1 else plain + dagger * bool(row.tied_with_best)
 
-    columns = map(ranking.also, (*ranking.parts.values(), *ranking.beside))
-    for row, *others in zip(ranking.places, *columns, strict=True):
-        ends = interval(row.ci_low, row.ci_high)
-        cells = [text(rank(row)), text(row.model), score(row), text(ends), *map(score, others)]
-        yield [*cells, text(coverage(row.coverage))]
+    return zip(
+        *([cell(column, row) for row in column.rows] for column in ranking.columns(LAST_COLUMNS)), strict=True
+    )

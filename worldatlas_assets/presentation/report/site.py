@@ -11,9 +11,9 @@ from markupsafe import Markup
 from metric_impl import __version__
 from metric_impl.files import fingerprint
 from worldatlas_assets.presentation import SCRIPT, STYLE, about, boards, markup, pairs
-from worldatlas_assets.presentation.boards import Ranking
 from worldatlas_assets.presentation.clips import Media
 from worldatlas_assets.presentation.markup import box, html, joined
+from worldatlas_assets.presentation.ranking import Ranking
 from worldatlas_assets.presentation.records import Records
 from worldatlas_assets.rankings import Grid
 

@@ -1,6 +1,8 @@
 """Numbers and lists as text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+
+from metric_impl.errors import printable
 
 
 def number(value: float | None, spec: str = ".3f") -> str:
@@ -24,7 +26,8 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(names: Sequence[str], limit: int = 6) -> str:
+def listed(names: Iterable[str], limit: int = 6) -> str:
     """Such as "a, b and c", or "a, b and 7 more"."""
-    *most, last = names if len(names) <= limit else [*names[: limit - 1], f"{len(names) - limit + 1} more"]
+    every = list(map(printable, names))
+    *most, last = every if len(every) <= limit else [*every[: limit - 1], f"{len(every) - limit + 1:,} more"]
     return f"{', '.join(most)} and {last}" if most else last

@@ -39,14 +39,11 @@ class Migration:
         self.cases = self._cases()
 
     def run(self) -> None:
-        for path in self.parts.receipts.glob("*.json"):
+        for path in self.parts.receipts.glob("raw-*.json"):
             if (old := _read(path)) and old.get("format") == 1 and (part := self.converted(old["part"])):
-                inputs = (
-                    old["inputs"] if path.name.startswith("raw") else self.converted(old["inputs"]) or part
+                Receipt(inputs=old["inputs"], part=part, counts=old["counts"], transient=old["pending"]).save(
+                    path
                 )
-                Receipt(
-                    inputs=inputs, part=part, counts=old["counts"], mean=old["mean"], transient=old["pending"]
-                ).save(path)
         # A damaged revision is left for the store to report.
         records = [record for path in self.revisions.folder.glob("*.json") if (record := _read(path))]
         names = {record["revision"] for record in records}
@@ -142,7 +139,9 @@ class Migration:
         listed = {}
         with suppress(CannotRun):
             listed = {(c.suite, c.sample_id): c for c in Catalog(Workspace.open(self.root)).all_cases}
-        published = self._query("FROM cases").to_pylist() or [case.model_dump() for case in listed.values()]
+        published = self._query("FROM cases").to_pylist() or [
+            case.model_dump(exclude={"seeds"}) for case in listed.values()
+        ]
         cases = {(row["suite"], row["sample_id"]): row | {"mask_path": None} for row in published}
         for video in self.videos:
             key = video["suite"], video["sample_id"]
