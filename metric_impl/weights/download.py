@@ -16,6 +16,7 @@ from huggingface_hub.utils.tqdm import tqdm
 from metric_impl.errors import CannotRun
 from metric_impl.files import replacing, sha256
 from metric_impl.weights.checkpoints import (
+    BUILT_IN,
     CHECKPOINTS,
     CONFIG,
     FOLDER_VARIABLE,
@@ -118,7 +119,7 @@ def _from_hub(name: str, source: HubSource) -> None:
 
 
 def _from_address(name: str, address: str) -> None:
-    path = cache_folder() / name / CHECKPOINTS[name].file_names[0]
+    path = cache_folder() / ("" if name in BUILT_IN else name) / CHECKPOINTS[name].file_names[0]
     with urlopen(address, timeout=hub.HF_HUB_DOWNLOAD_TIMEOUT) as response, replacing(path) as temporary:
         announced = response.length
         with (

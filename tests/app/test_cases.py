@@ -62,7 +62,7 @@ def test_models_are_ordered_by_score_though_a_metric_does_not_apply(full):
 def test_every_seed_is_shown_with_their_mean_and_range(full):
     view = View(full, "case", suite=SEEDED, case=CASES[0])
     assert [plays for _, plays in view.tiles()] == [True] * 5 + [False]
-    assert "It has 2 of the 3 seeds." in view.tiles()[-1][0]
+    assert "It has 2 of the 3 videos that this case asks for." in view.tiles()[-1][0]
     assert [row["Overall"] for row in view.table("Overall")[:4]] == [
         "0.700 0.500 to 0.900",
         "0.900",
@@ -134,7 +134,7 @@ def test_a_workspace_with_no_current_score_has_every_page(tmp_path):
     expected = {
         "leaderboard": "Unranked: trajan is stale",
         "pairs": "No verified pairs",
-        "case": "no current scores",
+        "case": "Stale It is new.",
         "compare": "only one model",
         "health": "It is new.",
     }

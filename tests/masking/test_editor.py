@@ -69,12 +69,12 @@ def test_clicks_mend_a_mask_and_the_next_run_scores_only_that_case(studio, sam2_
         click(page, "blue")
         press(page, "Other size")
         assert "Saved" in press(page, "Save")
-        assert len(second.files()) == 2
+        assert len(second.held().files) == 2
         press(page, "Delete instance 1")
         press(page, "Undo")
         press(page, "Delete instance 2")
         assert "Saved" in press(page, "Save")
-        [mended] = second.files()
+        [mended] = second.held().files
         assert covers(mended, "red")
 
         stranger = shutil.copy(mended, mended.with_name("001.png"))

@@ -12,7 +12,10 @@ from PIL import Image
 
 from metric_impl.inputs.encode import write_h264
 from tests.conftest import run_cli
+from worldatlas_assets.execution.pipeline import Pipeline
+from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.publishing.publish import publish
 
 SUITE = "image_dynamic"
 WIDTH, HEIGHT, RADIUS = 192, 128, 20
@@ -121,6 +124,14 @@ class Bench:
     def evidence(self, stage="*"):
         """Each file with its inode, which changes whenever it is written."""
         return {path: path.stat().st_ino for path in self.root.glob(f"store/evidence/{stage}/*/*.npz")}
+
+
+def score_and_publish(root, sample=None):
+    """What `run` does, without the seconds that Dagster takes."""
+    with Pipeline(Planner(root, sample)) as pipeline:
+        for cell in pipeline.planner.cells():
+            pipeline.raw(cell)
+    publish(root, sample)
 
 
 def score_six_metrics(root):

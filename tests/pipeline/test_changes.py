@@ -71,8 +71,22 @@ def test_a_flow_change_leaves_the_other_networks_alone_and_changing_back_is_free
     assert six.scores() == scores
 
 
-def test_halfway_through_a_change_the_leaderboard_shows_the_gap(scored):
+def test_a_new_calibration_reaches_every_model_at_once(scored):
     scored.override(MAGNITUDE_ONLY, RECALIBRATED)
+    scored.run("--model", "slow")
+    assert [row["rank"] for row in scored.cli("leaderboard", "--json").rows] == [1, 2]
+    assert "It is modified: metrics, motion_magnitude.calibration.mean." in scored.cli("leaderboard").stderr
+
+
+def test_a_recalibrated_board_beside_overall_says_so(scored):
+    scored.configure('boards = ["fair"]')
+    scored.override(MAGNITUDE_ONLY, "motion_speed.calibration.mean = 0.5")
+    scored.run()
+    assert "other workspaces: motion_speed." in scored.cli("leaderboard", "--metric", "fair").stderr
+
+
+def test_halfway_through_a_change_the_leaderboard_shows_the_gap(scored):
+    scored.override(MAGNITUDE_ONLY, "flow.max_side = 96")
     scored.run("--model", "slow")
     assert scored.query("SELECT DISTINCT model FROM scores") == [("slow",)]
     slow, fast = scored.cli("leaderboard", "--json").rows

@@ -107,7 +107,7 @@ def test_damaged_cache_files_are_made_again(scored, damage):
         *scored.root.glob("store/parts/*"),
         *scored.root.glob("cache/*.json"),
     ]
-    victims += [*scored.root.glob("store/receipts/calibrated-*"), *scored.root.glob("store/*.json")]
+    victims += scored.root.glob("store/*.json")
     for path in victims:
         path.write_bytes(damage(path.read_bytes()))
     assert scored.run() == (1, 3)

@@ -1,6 +1,5 @@
 """The past does not change, and what the last release stored opens whole."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -16,11 +15,8 @@ from metric_impl.calibration import Calibration
 from metric_impl.parameters import Parameters
 from metric_impl.protocol import load_protocol
 from metric_impl.recipe import Recipe, WeightIdentity
-from tests.pipeline.suites import MAGNITUDE_ONLY, SUITE, Bench
-from worldatlas_assets.execution.pipeline import Pipeline
-from worldatlas_assets.planning.planner import Planner
+from tests.pipeline.suites import MAGNITUDE_ONLY, Bench, score_and_publish
 from worldatlas_assets.publishing import schema, tables
-from worldatlas_assets.publishing.publish import publish
 
 RECALIBRATED = "motion_magnitude.calibration.mean = 5.0"
 FORMAT_1_HISTORY = """SELECT revision, model, suite, sample_id, metric, status, reason, message, raw,
@@ -182,13 +178,6 @@ EDITS = {
 }
 
 
-def score_and_publish(root):
-    with Pipeline(Planner(root)) as pipeline:
-        for cell in pipeline.planner.cells():
-            pipeline.raw(cell)
-    publish(root)
-
-
 @settings(max_examples=6)
 @given(st.lists(st.sampled_from(list(EDITS)), min_size=4, max_size=6))
 @example(["calibrate 1", "add model", "first protocol", "restyle", "calibrate 1", "drop case"])
@@ -210,36 +199,6 @@ def test_no_edits_and_runs_change_a_past_revision(scored_original, edits):
                 past.setdefault(current, before)
             for name, published in past.items():
                 assert [bench.query(query.format(name)) for query in queries] == published
-
-
-def report(folder, ids):
-    folder.mkdir(parents=True, exist_ok=True)
-    lines = ({"sample_id": name, "suite": SUITE, "metrics": {"trajan": {"raw": 0.5}}} for name in ids)
-    (folder / "per_sample_scores.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
-    return folder
-
-
-def test_importing_the_right_file_forgets_the_wrong_ids(scored, tmp_path):
-    coverage = (
-        "SELECT model, coverage FROM leaderboard_history WHERE revision = 'upstream' AND metric = 'trajan'"
-    )
-    scored.cli("import", report(tmp_path / "a", ["case0", "case1"]), report(tmp_path / "b", ["x", "y"]))
-    assert sorted(scored.query(coverage)) == [("a", 0.5), ("b", 0.5)]
-    scored.cli("import", report(tmp_path / "b", ["case0", "case1"]))
-    assert sorted(scored.query(coverage)) == [("a", 1), ("b", 1)]
-    assert scored.cli("retire", "b", "--from", "upstream").exit_code == 0
-    assert scored.query(coverage) == [("a", 1)]
-
-
-def test_an_import_keeps_the_manifests_strata_and_forgets_a_replaced_reports_seeds(scored, tmp_path):
-    seeded = report(tmp_path / "b", ["case0"] * 2) / "per_sample_scores.jsonl"
-    lines = [json.loads(line) | {"seed": n} for n, line in enumerate(seeded.read_text().splitlines())]
-    seeded.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    cases = "SELECT sample_id, style, seeds FROM case_history WHERE revision = 'upstream' ORDER BY 1"
-    scored.cli("import", report(tmp_path / "a", ["case0"]), seeded)
-    assert scored.query(cases) == [("case0", "stylized", 2), ("case1", "stylized", 1)]
-    scored.cli("import", report(tmp_path / "b", ["case0"]))
-    assert scored.query(cases) == [("case0", "stylized", 1), ("case1", "stylized", 1)]
 
 
 numbers = st.floats(-1e3, 1e3)

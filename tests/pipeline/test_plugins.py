@@ -15,10 +15,13 @@ from metric_impl.errors import CannotRun
 from metric_impl.inputs.encode import write_h264
 from metric_impl.protocol import load_protocol
 from metric_impl.recipe import Recipe
+from metric_impl.weights.checkpoints import locate
+from tests.conftest import require
 from tests.pipeline.suites import MAGNITUDE_ONLY, scene
 
 ROOT = Path(__file__).parents[2]
 FLICKER = ROOT / "examples" / "flicker.py"
+SAMENESS = ROOT / "examples" / "sameness.py"
 MANUAL = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
 [PEAK] = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 NAMING, LISTING, _ = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
@@ -34,6 +37,31 @@ def run(clip):
 PASSES = [Pass("light", (Stage("light", "", reads=[Input.INPUT_IMAGE]),), run)]
 METRICS = [Metric("light", "Light", "light", lambda facts: Measurement(facts["mean"], {}), "", "",
                   calibration=Calibration(anchors=[0.0, 255.0], scores=[0.0, 1.0]))]
+"""
+COLUMN_READER = """
+from metric_impl import *
+
+def run(clip):
+    count = len(clip.columns["prompt"]) * 10 + len(clip.columns["Camera Action"])
+    return {"words": Evidence({"count": count})}
+
+SCALE = Calibration(anchors=[0.0, 200.0], scores=[0.0, 1.0])
+PASSES = [Pass("words", (Stage("words", "", columns=("prompt", "Camera Action")),), run)]
+METRICS = [Metric("words", "Words", "words", lambda facts: Measurement(facts["count"], {}), "", "",
+                  calibration=SCALE)]
+"""
+STARVING = """
+from types import SimpleNamespace
+from metric_impl import *
+
+def run(clip):
+    if (divisor := clip.network("big").batch_divisor) < 4:
+        raise MemoryError
+    return {"big": Evidence({"divisor": divisor})}
+
+PASSES = [Pass("big", (Stage("big", "", network=Network(lambda *_: SimpleNamespace(batch_divisor=1))),), run)]
+METRICS = [Metric("big", "Big", "big", lambda facts: Measurement(facts["divisor"], {}), "", "",
+                  calibration=Calibration(anchors=[0.0, 9.0], scores=[0.0, 1.0]))]
 """
 
 
@@ -145,6 +173,11 @@ def test_an_installed_package_is_found_by_its_entry_point(tmp_path):
         (PEAK.replace('"flow"', '"flwo"'), "Did you mean 'flow'"),
         (PEAK.replace('"peak_motion"', '"trajan"'), "a metric named trajan already"),
         (PEAK.replace('"peak_motion"', '"../up"'), "cannot be named"),
+        (
+            SAMENESS.read_text().replace('{"dinov2_small"', '{"sam2_tiny"'),
+            "a checkpoint named sam2_tiny already",
+        ),
+        (COLUMN_READER.replace('("prompt", "Camera Action")', '"prompt"'), "must be a tuple"),
     ],
 )
 def test_a_broken_plug_in_is_named_with_its_fault(tmp_path, source, message):
@@ -162,3 +195,92 @@ def test_a_metric_that_raises_fails_its_rows_and_no_others(scored):
         ("motion_magnitude", "scored", None),
         ("peak_motion", "failed", "metric_error"),
     }
+
+
+def test_a_stage_is_keyed_by_the_columns_that_it_reads(scored):
+    (scored.root / "words.py").write_text(COLUMN_READER)
+    scored.configure('plugins = ["words.py"]')
+    first, second = scored.manifest()
+    scored.write_manifest([first | {"Camera Action": ["left", "up"]}, second])
+    assert scored.run() == (2, 4)
+    assert [row[4:6] for row in scored.scores() if row[2] == "words"] == [
+        (None, 132),
+        ("missing_column", None),
+    ] * 2
+    scored.write_manifest([first | {"Camera Action": ["left"], "style": "other"}, second | {"notes": "new"}])
+    assert (scored.run(), raws(scored, "words")[0]) == ((2, 4), 131)
+    given = {"metrics": ["words"], "plugins": [scored.root / "words.py"]}
+    assert (
+        score_video(flickering(0), **given, columns={"prompt": "ab", "Camera Action": "c"})["words"].raw == 21
+    )
+    assert score_video(flickering(0), **given)["words"].reason == "missing_column"
+
+
+@pytest.mark.parametrize("source", [FLICKER.read_text(), COLUMN_READER])
+def test_a_plug_ins_calibration_decides_no_evidence_unless_its_code_reads_it(tmp_path, source):
+    def recipe(text):
+        (tmp_path / "mine.py").write_text(text)
+        return Recipe(load_protocol(plugins=[tmp_path / "mine.py"]), {})
+
+    edited = source.replace("0.0], scores", "5.0], scores")
+    before, after = recipe(source), recipe(edited)
+    assert (before.raw_fingerprints, before.fingerprints != after.fingerprints) == (
+        after.raw_fingerprints,
+        True,
+    )
+    if "SCALE" in source:
+        reading = "\nLIMIT = SCALE.anchors[1]"
+        assert recipe(source + reading).stage_fingerprints != recipe(edited + reading).stage_fingerprints
+
+
+def test_a_network_needs_no_device_to_be_given_smaller_batches(tmp_path):
+    (tmp_path / "big.py").write_text(STARVING)
+    assert score_video(flickering(0), metrics=["big"], plugins=[tmp_path / "big.py"])["big"].raw == 4
+
+
+def test_an_input_that_is_swapped_during_a_run_is_not_stored_under_its_old_hash(scored):
+    image, original = scored.root / "case0.png", (scored.root / "case0.png").read_bytes()
+    swapping = """    if clip.input_image.name == "case0.png" and clip.input_image.with_name("swap").exists():
+        Image.new("L", (8, 8), 51).save(clip.input_image)
+"""
+    source = IMAGE_READER.replace("    assert", swapping + "    assert")
+    (scored.root / "light.py").write_text(source)
+    scored.configure('plugins = ["light.py"]')
+    (scored.root / "swap").touch()
+    scored.run()
+    (scored.root / "swap").unlink()
+    image.write_bytes(original)
+    scored.run()
+    assert raws(scored, "light")[::2] == pytest.approx([np.asarray(Image.open(image)).mean()] * 2)
+
+
+def test_a_plug_in_with_a_downloaded_network(scored, tmp_path, monkeypatch):
+    shutil.copy(SAMENESS, scored.root)
+    scored.configure('plugins = ["sameness.py"]')
+    require(scored.cli("weights", "pull", "dinov2_small").exit_code == 0, "needs facebook/dinov2-small")
+    write_h264(scored.video("fast", 0), [*scene(0), *flickering(0, 4).repeat(4, 1).repeat(6, 2)], 8)
+    scored.film("slow", 0, frames=8)
+    scored.run()
+    cut, _, still, _ = raws(scored, "sameness")
+    assert cut < 0.7 < 0.95 < still
+    # In a folder of weights it is known by its folder's name, and another model's file is not taken for it.
+    in_cache = locate("dinov2_small").path
+    monkeypatch.setenv("WORLDATLAS_WEIGHTS", str(tmp_path / "weights"))
+    for folder, expected in (
+        ("other", in_cache),
+        ("dinov2-small", tmp_path / "weights/dinov2-small" / in_cache.name),
+    ):
+        shutil.copytree(in_cache.parent, tmp_path / "weights" / folder)
+        assert locate("dinov2_small").path == expected
+
+
+def test_every_public_name_comes_with_a_star():
+    exec("from metric_impl import *", names := {})
+    assert {
+        "score_video",
+        "score_videos",
+        "Checkpoint",
+        "HubSource",
+        "Failed",
+        "load_prompts",
+    } <= names.keys()

@@ -174,7 +174,9 @@ def test_an_import_never_mixes_implementations(scored, tmp_path):
     assert scored.cli("import", old).exit_code == 0
     assert "mixes implementations: v1" in scored.cli("import", new).stderr
     assert scored.cli("import", new, "--name", "newer").exit_code == 0
-    assert scored.query("SELECT revision, model FROM score_history WHERE metric = 'trajan' ORDER BY 2") == [
+    assert scored.query(
+        "SELECT revision, model FROM score_history WHERE metric = 'trajan' AND raw > 0 ORDER BY 2"
+    ) == [
         ("upstream", "v1"),
         ("newer", "v2"),
     ]

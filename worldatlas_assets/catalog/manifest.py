@@ -11,7 +11,14 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from metric_impl.errors import SettingsError
-from worldatlas_assets.catalog.records import MAX_RECORDS, Record, column_name, read_rows, validated
+from worldatlas_assets.catalog.records import (
+    CSV_SUFFIXES,
+    MAX_RECORDS,
+    Record,
+    column_name,
+    read_rows,
+    validated,
+)
 
 NAME = r"[^\x00-\x1f]+"
 MAX_NAME = 1000
@@ -139,6 +146,9 @@ def read_manifest(
             key: value for key in ("path", "reference_path", "mask_path") if (value := getattr(case, key))
         }
         cases.append(case.model_copy(update={k: locate(v, folder, remap) for k, v in written.items()}))
+    # `init` writes a header alone where there are no videos yet.
+    if not cases and path.suffix.lower() not in CSV_SUFFIXES:
+        raise SettingsError(f"{path} has no cases.")
     if unsuited and any(case.suite != DEFAULT_SUITE for case in cases):
         raise SettingsError(f"{path}, line {unsuited[0]}: suite: Field required, since other cases have one.")
     if sum(case.seeds for case in cases) > MAX_RECORDS:

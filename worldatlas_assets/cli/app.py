@@ -4,13 +4,14 @@ from typing import Annotated
 
 import typer
 
-from worldatlas_assets.cli.common import PortOption, WorkspaceOption, free_port, workspace_root
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import free_port, workspace_root
 from worldatlas_assets.workspace.layout import WORKSPACE_VARIABLE
 
 
 def app(
-    workspace: WorkspaceOption = None,
-    port: PortOption = None,
+    workspace: options.Workspace = None,
+    port: options.Port = None,
     headless: Annotated[bool, typer.Option("--headless", help="Do not open a browser.")] = False,
 ) -> None:
     """Browse leaderboards, pairs and evidence, on 127.0.0.1."""

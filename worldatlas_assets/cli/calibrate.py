@@ -1,27 +1,21 @@
 """`worldatlas calibrate`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import numpy as np
 import typer
 
+from metric_impl.calibration import Calibration
 from metric_impl.errors import CannotRun, SettingsError
-from worldatlas_assets.cli.common import (
-    JsonOption,
-    ModelsOption,
-    WorkspaceOption,
-    emit,
-    notes,
-    plain,
-    show_table,
-    workspace_root,
-)
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, notes, plain, show_table, workspace_root
 from worldatlas_assets.cli.history import show_moves
-from worldatlas_assets.cli.leaderboard import RevisionOption, SuiteOption
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.rankings import Scope, calibrating, load_grid
+from worldatlas_assets.rankings.calibrating import Fit
+from worldatlas_assets.rankings.choices import checked, choose_grids, choose_revision
 from worldatlas_assets.workspace.layout import SETTINGS_FILE
-
-if TYPE_CHECKING:
-    from metric_impl.calibration import Calibration
-    from worldatlas_assets.rankings.calibrating import Fit
+from worldatlas_assets.workspace.settings import Workspace
 
 PERCENTILES = (0, 5, 25, 50, 75, 95, 100)
 BINS = 10
@@ -32,20 +26,14 @@ FEW_VALUES = 20
 def calibrate(
     name: Annotated[str, typer.Argument(metavar="METRIC", help="A metric of the workspace's protocol.")],
     reference: Annotated[bool, typer.Option("--reference", help="Fit to the reference rows only.")] = False,
-    model: ModelsOption = None,
-    suite: SuiteOption = None,
-    protocol: RevisionOption = None,
+    model: options.Models = None,
+    suite: options.Suite = None,
+    protocol: options.Revision = None,
     write: Annotated[bool, typer.Option("--write", help=f"Put the result into {SETTINGS_FILE}.")] = False,
-    as_json: JsonOption = False,
-    workspace: WorkspaceOption = None,
+    as_json: options.Json = False,
+    workspace: options.Workspace = None,
 ) -> None:
     """Fit a metric's calibration to the raw values, and show how ranks would move."""
-    import numpy as np
-
-    from worldatlas_assets.publishing.database import read_results
-    from worldatlas_assets.rankings import Scope, calibrating, load_grid
-    from worldatlas_assets.rankings.choices import checked, choose_grids, choose_revision
-    from worldatlas_assets.workspace.settings import Workspace
 
     if reference and model:
         raise SettingsError("Give --reference or --model, and not both.")
@@ -105,7 +93,6 @@ def calibrate(
 
 
 def _show(fit: "Fit", present: "Calibration", percentiles: dict[int, float], unit: str) -> None:
-    import numpy as np
 
     counts, edges = np.histogram(fit.values, BINS)
     bars = ("#" * int(np.ceil(BAR * count / counts.max())) for count in counts)

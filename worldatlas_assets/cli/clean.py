@@ -1,24 +1,24 @@
 from typing import Annotated
 
 import typer
+from rich.filesize import decimal
 
 from metric_impl.errors import CannotRun
-from worldatlas_assets.cli.common import JsonOption, WorkspaceOption, emit, notes, workspace_root
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, notes, workspace_root
+from worldatlas_assets.planning.guard import admit_writer
+from worldatlas_assets.planning.planner import Planner
+from worldatlas_assets.planning.unused import unused_files
+from worldatlas_assets.publishing.building import revising
+from worldatlas_assets.workspace.locks import is_held
 
 
 def clean(
-    workspace: WorkspaceOption = None,
+    workspace: options.Workspace = None,
     delete: Annotated[bool, typer.Option("--delete", help="Delete it; without this, only count it.")] = False,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Find evidence that the current protocol and videos do not use."""
-    from rich.filesize import decimal
-
-    from worldatlas_assets.planning.guard import admit_writer
-    from worldatlas_assets.planning.planner import Planner
-    from worldatlas_assets.planning.unused import unused_files
-    from worldatlas_assets.publishing.building import revising
-    from worldatlas_assets.workspace.locks import is_held
 
     root = workspace_root(workspace)
     if delete and any(is_held(root, lock.stem) for lock in root.glob("locks/*.lock") if lock.stem != "ui"):

@@ -1,4 +1,4 @@
-"""Options and output that the commands share."""
+"""Output and checks that the commands share."""
 
 import json
 import os
@@ -6,9 +6,8 @@ import socket
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -19,20 +18,6 @@ from worldatlas_assets.workspace.layout import find_workspace
 
 if TYPE_CHECKING:
     import duckdb
-
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
-DeviceOption = Annotated[str, typer.Option(help="auto (CUDA when present), cpu, cuda or cuda:N.")]
-WorkspaceOption = Annotated[
-    Path | None,
-    typer.Option("--workspace", "-w", metavar="DIR", help="The workspace; by default the current folder."),
-]
-MetricsOption = Annotated[list[str] | None, typer.Option("--metric", help="Only this metric. Repeatable.")]
-ModelsOption = Annotated[list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")]
-SuitesOption = Annotated[list[str] | None, typer.Option("--suite", help="Only this suite. Repeatable.")]
-SampleOption = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Only N cases of each suite, the same for every model.")
-]
-PortOption = Annotated[int | None, typer.Option(min=1, max=65535, help="By default, the first free one.")]
 
 notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 

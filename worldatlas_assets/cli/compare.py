@@ -1,53 +1,31 @@
 """`worldatlas compare`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from metric_impl.errors import SettingsError
-from worldatlas_assets.cli.common import (
-    JsonOption,
-    WorkspaceOption,
-    emit,
-    notes,
-    plain,
-    show_table,
-    workspace_root,
-)
-from worldatlas_assets.cli.leaderboard import (
-    BoardOption,
-    CategoryOption,
-    RevisionOption,
-    StyleOption,
-    SuiteOption,
-)
-
-if TYPE_CHECKING:
-    from worldatlas_assets.rankings import Matchup
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, notes, plain, show_table, workspace_root
+from worldatlas_assets.figures import interval, number, percent
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.rankings import Matchup, Scope, head_to_head
+from worldatlas_assets.rankings.choices import checked, choose_board, choose_grids, choose_revision
+from worldatlas_assets.rankings.notes import ONE_PAIR, heading, lacking, not_official, unlike_formats, verdict
 
 
 def compare(
     model: Annotated[str, typer.Argument(metavar="A", help="A model.")],
     opponent: Annotated[str, typer.Argument(metavar="B", help="Another model.")],
-    metric: BoardOption = None,
-    suite: SuiteOption = None,
-    style: StyleOption = None,
-    category: CategoryOption = None,
-    protocol: RevisionOption = None,
-    as_json: JsonOption = False,
-    workspace: WorkspaceOption = None,
+    metric: options.Board = None,
+    suite: options.Suite = None,
+    style: options.Style = None,
+    category: options.Category = None,
+    protocol: options.Revision = None,
+    as_json: options.Json = False,
+    workspace: options.Workspace = None,
 ) -> None:
     """Compare two models on the cases that both scored."""
-    from worldatlas_assets.publishing.database import read_results
-    from worldatlas_assets.rankings import Scope, head_to_head
-    from worldatlas_assets.rankings.choices import (
-        checked,
-        choose_board,
-        choose_grids,
-        choose_revision,
-    )
-    from worldatlas_assets.rankings.notes import ONE_PAIR, heading, lacking, not_official, unlike_formats
-
     scope = Scope(style=style, motion_category=category)
     with read_results(workspace_root(workspace)) as connection:
         revision = choose_revision(connection, protocol)
@@ -86,8 +64,6 @@ def compare(
 
 
 def _show(rows: list["Matchup"], title: str) -> None:
-    from worldatlas_assets.figures import interval, number, percent
-    from worldatlas_assets.rankings.notes import verdict
 
     show_table(
         ["metric", "difference", "95 % interval", "win rate", "won/tied/lost", "verdict"],

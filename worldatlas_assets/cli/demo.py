@@ -6,12 +6,15 @@ from typing import Annotated
 import typer
 
 from metric_impl.errors import CannotRun, SettingsError
+from worldatlas_assets.cli import options
 from worldatlas_assets.cli.app import app
-from worldatlas_assets.cli.common import JsonOption, notes, plain
+from worldatlas_assets.cli.common import notes, plain
 from worldatlas_assets.cli.leaderboard import print_leaderboard
 from worldatlas_assets.cli.run import run
 from worldatlas_assets.cli.weights import pull_with_progress
+from worldatlas_assets.demo import write_demo
 from worldatlas_assets.workspace.layout import SETTINGS_FILE
+from worldatlas_assets.workspace.settings import Workspace
 
 
 def demo(
@@ -25,12 +28,9 @@ def demo(
     open_app: Annotated[
         bool, typer.Option("--app/--no-app", help="On a terminal, open the app afterwards.")
     ] = True,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Draw a small synthetic benchmark, score it and show its leaderboards."""
-    from worldatlas_assets.demo import write_demo
-    from worldatlas_assets.workspace.settings import Workspace
-
     root = folder.expanduser().resolve()
     if not root.exists() or not any(root.iterdir()):
         # The settings come first: they mark the folder as the demo's, should drawing be interrupted.

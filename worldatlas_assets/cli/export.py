@@ -5,27 +5,26 @@ from typing import Annotated
 import typer
 
 from metric_impl.errors import unknown
-from worldatlas_assets.cli.common import JsonOption, WorkspaceOption, emit, notes, plain, workspace_root
-from worldatlas_assets.cli.leaderboard import RevisionOption
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, notes, plain, workspace_root
+from worldatlas_assets.exchange.export import FORMATS, export_revision
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.rankings.choices import choose_revision
+from worldatlas_assets.rankings.notes import not_official
 
 
 def export(
     folder: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help="A new folder. Default: WORKSPACE/exports/TIME.")
     ] = None,
-    workspace: WorkspaceOption = None,
+    workspace: options.Workspace = None,
     formats: Annotated[
         list[str] | None, typer.Option("--format", help="upstream, parquet or csv. Repeatable. Default: all.")
     ] = None,
-    protocol: RevisionOption = None,
-    as_json: JsonOption = False,
+    protocol: options.Revision = None,
+    as_json: options.Json = False,
 ) -> None:
     """Write upstream's report files, Parquet and CSV."""
-    from worldatlas_assets.exchange.export import FORMATS, export_revision
-    from worldatlas_assets.publishing.database import read_results
-    from worldatlas_assets.rankings.choices import choose_revision
-    from worldatlas_assets.rankings.notes import not_official
-
     for name in set(formats or []) - set(FORMATS):
         raise unknown("format", name, FORMATS)
     root = workspace_root(workspace)

@@ -4,16 +4,15 @@ from typing import Annotated, Any
 
 import typer
 
-from worldatlas_assets.cli.common import (
-    JsonOption,
-    WorkspaceOption,
-    emit,
-    notes,
-    plain,
-    show_table,
-    workspace_root,
-)
-from worldatlas_assets.cli.leaderboard import BoardOption, SuiteOption
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, notes, plain, show_table, workspace_root
+from worldatlas_assets.figures import number
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.rankings.changes import what_changed
+from worldatlas_assets.rankings.choices import choose_board, choose_revision, choose_suites
+from worldatlas_assets.rankings.loading import load_metrics
+from worldatlas_assets.rankings.notes import not_official
+from worldatlas_assets.rankings.revisions import parameter_changes, previous, rank_changes, revisions
 
 
 def history(
@@ -23,24 +22,12 @@ def history(
     end: Annotated[
         str | None, typer.Argument(metavar="[TO]", help="By default the current revision.")
     ] = None,
-    metric: BoardOption = None,
-    suite: SuiteOption = None,
-    as_json: JsonOption = False,
-    workspace: WorkspaceOption = None,
+    metric: options.Board = None,
+    suite: options.Suite = None,
+    as_json: options.Json = False,
+    workspace: options.Workspace = None,
 ) -> None:
     """Show how means and ranks moved between two revisions, and what changed."""
-    from worldatlas_assets.publishing.database import read_results
-    from worldatlas_assets.rankings.changes import what_changed
-    from worldatlas_assets.rankings.choices import choose_board, choose_revision, choose_suites
-    from worldatlas_assets.rankings.loading import load_metrics
-    from worldatlas_assets.rankings.notes import not_official
-    from worldatlas_assets.rankings.revisions import (
-        parameter_changes,
-        previous,
-        rank_changes,
-        revisions,
-    )
-
     with read_results(workspace_root(workspace)) as connection:
         known = revisions(connection)
         later = choose_revision(connection, end)
@@ -81,7 +68,6 @@ def history(
 
 
 def show_moves(rows: list[dict[str, Any]], title: str) -> None:
-    from worldatlas_assets.figures import number
 
     show_table(
         ["metric", "model", "rank before", "rank after", "mean before", "mean after", "change"],

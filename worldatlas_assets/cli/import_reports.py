@@ -5,16 +5,16 @@ from typing import Annotated
 import typer
 
 from metric_impl.errors import SettingsError
-from worldatlas_assets.cli.common import (
-    JsonOption,
-    WorkspaceOption,
-    emit,
-    leading_workspace,
-    notes,
-    plain,
-    workspace_root,
-)
+from metric_impl.protocol import SHIPPED
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, leading_workspace, notes, plain, workspace_root
+from worldatlas_assets.exchange.upstream_in import import_revision
+from worldatlas_assets.exchange.upstream_out import PER_SAMPLE
+from worldatlas_assets.figures import listed, plural
+from worldatlas_assets.publishing.building import publishing
+from worldatlas_assets.store.parts import PartStore
 from worldatlas_assets.workspace.layout import SETTINGS_FILE
+from worldatlas_assets.workspace.settings import Workspace
 
 
 def import_reports(
@@ -22,22 +22,15 @@ def import_reports(
         list[Path],
         typer.Argument(metavar="REPORT...", help="per_sample_scores.jsonl files, or folders above them."),
     ],
-    workspace: WorkspaceOption = None,
+    workspace: options.Workspace = None,
     name: Annotated[str, typer.Option(help="The revision to import into.")] = "upstream",
     model: Annotated[str | None, typer.Option(help="For one report. Default: its folder's name.")] = None,
     manifest: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Makes this the list of cases that the import owes.")
     ] = None,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Read upstream's reports as a protocol of their own. -w may name a new folder."""
-    from metric_impl.protocol import SHIPPED
-    from worldatlas_assets.exchange.upstream_in import import_revision
-    from worldatlas_assets.figures import listed, plural
-    from worldatlas_assets.publishing.building import publishing
-    from worldatlas_assets.store.parts import PartStore
-    from worldatlas_assets.workspace.settings import Workspace
-
     if not name.strip() or name in SHIPPED:
         raise SettingsError(f"Imported scores cannot be named {name!r}. Choose another --name.")
     reports = _reports(paths, model)
@@ -60,7 +53,6 @@ def import_reports(
 
 
 def _reports(paths: list[Path], model: str | None) -> dict[str, Path]:
-    from worldatlas_assets.exchange.upstream_out import PER_SAMPLE
 
     reports: dict[str, Path] = {}
     for path in paths:

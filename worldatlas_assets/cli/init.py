@@ -2,18 +2,24 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from metric_impl.errors import SettingsError
-from worldatlas_assets.cli.common import JsonOption, assignments, emit, notes, plain
+from metric_impl.passes.base import Input
+from worldatlas_assets import starting
+from worldatlas_assets.catalog import Catalog
+from worldatlas_assets.catalog.pattern import literal
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import assignments, emit, notes, plain
 from worldatlas_assets.figures import listed, plural
+from worldatlas_assets.planning.guard import is_there, mask_place
+from worldatlas_assets.planning.upgrade import create_store, open_workspace
+from worldatlas_assets.starting.guessing import Misread
+from worldatlas_assets.store.past import StoredPast
 from worldatlas_assets.workspace.layout import find_workspace
-
-if TYPE_CHECKING:
-    from worldatlas_assets.catalog import Catalog
-    from worldatlas_assets.starting.guessing import Misread
+from worldatlas_assets.workspace.settings import Workspace
 
 GRID_SIDE, NAME_WIDTH = 5, 20
 
@@ -56,17 +62,9 @@ def init(
     add_cases: Annotated[
         bool, typer.Option("--add-cases", help="DIR is a workspace: add new videos' cases to its manifest.")
     ] = False,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Make a workspace: find the models, cases and seeds, and write DIR/worldatlas.toml."""
-    from worldatlas_assets import starting
-    from worldatlas_assets.catalog import Catalog
-    from worldatlas_assets.catalog.pattern import literal
-    from worldatlas_assets.planning.upgrade import create_store, open_workspace
-    from worldatlas_assets.starting.guessing import Misread
-    from worldatlas_assets.store.past import StoredPast
-    from worldatlas_assets.workspace.settings import Workspace
-
     if add_cases:
         if predictions or manifest or pattern or input_pattern or reference or column:
             raise SettingsError("--add-cases goes by the workspace's settings. Give it only DIR.")
@@ -92,7 +90,7 @@ def init(
             workspace = starting.start(draft, as_is)
         except Misread as misread:
             best = next(iter(misread.readings), None)
-            options = [
+            given = [
                 ("--predictions", predictions),
                 ("--manifest", manifest),
                 ("--pattern", pattern or (best and best.pattern)),
@@ -101,7 +99,7 @@ def init(
                 *(("--reference", name) for name in roles),
                 ("--protocol", protocol != "official" and protocol),
             ]
-            words = [str(word) for option in options if option[1] for word in option]
+            words = [str(word) for option in given if option[1] for word in option]
             raise SettingsError(
                 "\n".join(_advice(misread, ["worldatlas", "init", str(folder), *words]))
             ) from None
@@ -201,8 +199,6 @@ def _show_the_rest(catalog: "Catalog", summary: dict[str, Any]) -> None:
 
 
 def _next_step(catalog: "Catalog", folder: str) -> str:
-    from metric_impl.passes.base import Input
-    from worldatlas_assets.planning.guard import is_there, mask_place
 
     if not catalog.all_cases:
         return f"add videos, then worldatlas init {folder} --add-cases"

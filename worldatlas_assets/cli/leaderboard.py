@@ -4,23 +4,18 @@ import shutil
 import sys
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from worldatlas_assets.cli.common import (
-    JsonOption,
-    WorkspaceOption,
-    emit,
-    notes,
-    plain,
-    show_table,
-    workspace_root,
-)
-
-if TYPE_CHECKING:
-    from worldatlas_assets.presentation.ranking import Ranking
-    from worldatlas_assets.rankings import Scope
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, notes, plain, show_table, workspace_root
+from worldatlas_assets.presentation.ranking import Ranking
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.rankings import OVERALL, Scope, boards, standings
+from worldatlas_assets.rankings import notes as words
+from worldatlas_assets.rankings.choices import choose_board, choose_grids, choose_revision
+from worldatlas_assets.rankings.notes import caveats, not_official
 
 GUTTER = 3
 FIXED_COLUMNS = 3
@@ -28,28 +23,18 @@ PIPE_WIDTH = 240
 
 Column = tuple[str, list[str]]
 
-BoardOption = Annotated[str | None, typer.Option("--metric", help="A metric, a dimension or overall.")]
-SuiteOption = Annotated[str | None, typer.Option(help="Only this suite; by default all but experimental.")]
-StyleOption = Annotated[str | None, typer.Option(help="Only the cases of this style.")]
-CategoryOption = Annotated[str | None, typer.Option(help="Only the cases of this motion category.")]
-RevisionOption = Annotated[
-    str | None, typer.Option("--protocol", metavar="REVISION", help="A past or imported revision.")
-]
-
 
 def leaderboard(
-    metric: BoardOption = None,
-    suite: SuiteOption = None,
+    metric: options.Board = None,
+    suite: options.Suite = None,
     common: Annotated[bool, typer.Option("--common", help="Means on the cases that all scored.")] = False,
-    style: StyleOption = None,
-    category: CategoryOption = None,
-    protocol: RevisionOption = None,
-    as_json: JsonOption = False,
-    workspace: WorkspaceOption = None,
+    style: options.Style = None,
+    category: options.Category = None,
+    protocol: options.Revision = None,
+    as_json: options.Json = False,
+    workspace: options.Workspace = None,
 ) -> None:
     """Rank the models, with 95 % intervals and coverage."""
-    from worldatlas_assets.rankings import Scope
-
     scope = Scope(common, style, category)
     print_leaderboard(
         workspace_root(workspace), as_json, metric=metric, suite=suite, scope=scope, protocol=protocol
@@ -65,11 +50,6 @@ def print_leaderboard(
     scope: "Scope | None" = None,
     protocol: str | None = None,
 ) -> None:
-    from worldatlas_assets.presentation.ranking import Ranking
-    from worldatlas_assets.publishing.database import read_results
-    from worldatlas_assets.rankings import OVERALL, Scope, boards, standings
-    from worldatlas_assets.rankings.choices import choose_board, choose_grids, choose_revision
-    from worldatlas_assets.rankings.notes import caveats, not_official
 
     scope = scope or Scope()
     with read_results(root) as connection:
@@ -92,7 +72,6 @@ def print_leaderboard(
 
 
 def _show(ranking: "Ranking") -> None:
-    from worldatlas_assets.rankings import notes as words
 
     grid, board, places = ranking.grid, ranking.board, ranking.places
     uncertain, columns = any(map(words.uncertain, places)), []

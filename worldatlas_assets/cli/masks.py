@@ -4,32 +4,23 @@ import webbrowser
 from collections import Counter
 from contextlib import suppress
 from operator import attrgetter
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from metric_impl.devices import check_device
 from metric_impl.errors import CannotRun, SettingsError, Unscored, unknown
-from worldatlas_assets.cli.common import (
-    DeviceOption,
-    JsonOption,
-    ModelsOption,
-    PortOption,
-    SampleOption,
-    SuitesOption,
-    WorkspaceOption,
-    emit,
-    free_port,
-    notes,
-    plain,
-    workspace_root,
-)
+from metric_impl.weights.checkpoints import WeightFile, locate
+from metric_impl.weights.download import pull
+from worldatlas_assets.catalog.masks import FOLDER, Prompt
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, free_port, notes, plain, workspace_root
 from worldatlas_assets.cli.weights import pull_with_progress
-
-if TYPE_CHECKING:
-    from metric_impl.weights.checkpoints import WeightFile
-    from worldatlas_assets.catalog.masks import Prompt
-    from worldatlas_assets.masking.canvas import Canvas
-    from worldatlas_assets.masking.maker import Maker
+from worldatlas_assets.masking.canvas import Canvas, canvases
+from worldatlas_assets.masking.maker import Done, Maker
+from worldatlas_assets.masking.sheet import write_sheets
+from worldatlas_assets.planning.guard import admit_writer, is_there
+from worldatlas_assets.planning.planner import Planner
 
 KEPT = "These masks were mended by hand or made elsewhere. Change them with --edit, or delete {folder}."
 NO_SUBJECT = "Type what moves into the manifest's subject column, such as: a brown horse. Or pass --text."
@@ -48,23 +39,15 @@ def masks(
         list[str] | None, typer.Option(metavar="X,Y", help="On one thing, in pixels. Repeatable.")
     ] = None,
     edit: Annotated[bool, typer.Option("--edit", help="Mend masks with clicks, on 127.0.0.1.")] = False,
-    model: ModelsOption = None,
-    suite: SuitesOption = None,
-    sample: SampleOption = None,
-    port: PortOption = None,
-    device: DeviceOption = "auto",
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
+    model: options.Models = None,
+    suite: options.Suites = None,
+    sample: options.Sample = None,
+    port: options.Port = None,
+    device: options.Device = "auto",
+    workspace: options.Workspace = None,
+    as_json: options.Json = False,
 ) -> None:
     """Make the masks of what should move in each case. With no prompt, from the manifest's subject."""
-    from metric_impl.devices import check_device
-    from worldatlas_assets.catalog.masks import FOLDER
-    from worldatlas_assets.masking.canvas import canvases
-    from worldatlas_assets.masking.maker import Maker
-    from worldatlas_assets.masking.sheet import write_sheets
-    from worldatlas_assets.planning.guard import admit_writer, is_there
-    from worldatlas_assets.planning.planner import Planner
-
     root, prompt = workspace_root(workspace), _prompt(text, box or [], point or [])
     planner = Planner(root, sample)
     everything = canvases(planner.catalog)
@@ -96,7 +79,6 @@ def masks(
 
 
 def _prompt(text: str | None, boxes: list[str], points: list[str]) -> "Prompt | None":
-    from worldatlas_assets.catalog.masks import Prompt
 
     if text is not None and not text.strip("; "):
         raise SettingsError("--text is empty. Name what moves, such as 'a brown horse'.")
@@ -135,7 +117,6 @@ def _choose(
 
 
 def _update(maker: "Maker", canvas: "Canvas", prompt: "Prompt | None", as_json: bool) -> dict[str, Any]:
-    from worldatlas_assets.masking.maker import Done
 
     try:
         status = maker.update(canvas, prompt)
@@ -164,8 +145,6 @@ def _update(maker: "Maker", canvas: "Canvas", prompt: "Prompt | None", as_json: 
 
 
 def _fetch(name: str) -> "WeightFile":
-    from metric_impl.weights.checkpoints import locate
-    from metric_impl.weights.download import pull
 
     if not locate(name):
         pull_with_progress([name])

@@ -1,29 +1,19 @@
 import json
 
-from worldatlas_assets.cli.common import (
-    JsonOption,
-    MetricsOption,
-    SuitesOption,
-    WorkspaceOption,
-    emit,
-    notes,
-    show_table,
-    warn_if_unofficial,
-    workspace_root,
-)
+from metric_impl.errors import unknown
+from metric_impl.registry import load_registry
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, notes, show_table, warn_if_unofficial, workspace_root
+from worldatlas_assets.publishing.database import read_results
 
 
 def pairs(
-    workspace: WorkspaceOption = None,
-    metric: MetricsOption = None,
-    suite: SuitesOption = None,
-    as_json: JsonOption = False,
+    workspace: options.Workspace = None,
+    metric: options.Metrics = None,
+    suite: options.Suites = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show the verified same-case pairs with the widest gaps."""
-    from metric_impl.errors import unknown
-    from metric_impl.registry import load_registry
-    from worldatlas_assets.publishing.database import read_results
-
     metrics = [load_registry().aliases.get(name, name) for name in metric or []]
     with read_results(workspace_root(workspace)) as connection:
         suites = {name for (name,) in connection.execute("SELECT DISTINCT suite FROM cells").fetchall()}

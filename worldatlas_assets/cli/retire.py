@@ -4,7 +4,11 @@ from typing import Annotated
 import typer
 
 from metric_impl.errors import SettingsError
-from worldatlas_assets.cli.common import JsonOption, WorkspaceOption, emit, notes, plain, workspace_root
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, notes, plain, workspace_root
+from worldatlas_assets.exchange.upstream_in import retire_imported_model
+from worldatlas_assets.planning.guard import retire_folders
+from worldatlas_assets.publishing import retiring
 
 
 def retire(
@@ -21,14 +25,10 @@ def retire(
     seeds: Annotated[
         bool, typer.Option("--seeds", help="NAME stays, and no longer owes seeds beyond the manifest's.")
     ] = False,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
+    workspace: options.Workspace = None,
+    as_json: options.Json = False,
 ) -> None:
     """Take a model, an import or a revision off the published results. No video or evidence is deleted."""
-    from worldatlas_assets.exchange.upstream_in import retire_imported_model
-    from worldatlas_assets.planning.guard import retire_folders
-    from worldatlas_assets.publishing import retiring
-
     root = workspace_root(workspace)
     if bool(name) == bool(folder):
         raise SettingsError("Give a NAME or --folder, and not both.")

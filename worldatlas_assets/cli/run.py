@@ -7,28 +7,25 @@ from typing import Annotated
 
 import typer
 
+from metric_impl.devices import check_device
 from metric_impl.errors import CannotRun, SettingsError
-from worldatlas_assets.cli.common import (
-    JsonOption,
-    MetricsOption,
-    ModelsOption,
-    SampleOption,
-    SuitesOption,
-    WorkspaceOption,
-    emit,
-    notes,
-    plain,
-    workspace_root,
-)
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, notes, plain, workspace_root
 from worldatlas_assets.cli.status import announce, survey
+from worldatlas_assets.execution.pipeline import Pipeline
+from worldatlas_assets.execution.progress import Progress
+from worldatlas_assets.planning.planner import Planner
+from worldatlas_assets.planning.status import cell_row
+from worldatlas_assets.publishing.database import read_results
+from worldatlas_assets.publishing.publish import Snapshot
 
 
 def run(
-    workspace: WorkspaceOption = None,
-    model: ModelsOption = None,
-    suite: SuitesOption = None,
-    metric: MetricsOption = None,
-    sample: SampleOption = None,
+    workspace: options.Workspace = None,
+    model: options.Models = None,
+    suite: options.Suites = None,
+    metric: options.Metrics = None,
+    sample: options.Sample = None,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Start this many local workers, one a GPU.")
     ] = None,
@@ -41,16 +38,9 @@ def run(
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Also try lasting failures again.")
     ] = False,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Bring the scores up to date through Dagster, then publish them."""
-    from metric_impl.devices import check_device
-    from worldatlas_assets.execution.pipeline import Pipeline
-    from worldatlas_assets.execution.progress import Progress
-    from worldatlas_assets.planning.planner import Planner
-    from worldatlas_assets.planning.status import cell_row
-    from worldatlas_assets.publishing.publish import Snapshot
-
     if workers and scheduler:
         raise SettingsError("Give --workers or --scheduler, not both.")
     started = time.monotonic()
@@ -85,7 +75,6 @@ def run(
 
 
 def _explain_unscored(root: Path, cells: Sequence[tuple[str, str, str]]) -> None:
-    from worldatlas_assets.publishing.database import read_results
 
     found = []
     # Somebody's open SQL session must not fail the run.

@@ -3,31 +3,29 @@ from contextlib import suppress
 from functools import partial
 from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from metric_impl.errors import CannotRun, SettingsError, Status, Unscored
-from worldatlas_assets.cli.common import (
-    DeviceOption,
-    JsonOption,
-    MetricsOption,
-    assignments,
-    emit,
-    notes,
-    plain,
-    show_table,
-)
-
-if TYPE_CHECKING:
-    from metric_impl.evidence import VideoFormat
+from metric_impl.evidence import VideoFormat
+from metric_impl.inputs.names import frame_files
+from metric_impl.inputs.video import open_video
+from metric_impl.protocol import parse_assignments
+from metric_impl.scoring import Scorer
+from worldatlas_assets.catalog.tree import Tree
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import assignments, emit, notes, plain, show_table
+from worldatlas_assets.execution.progress import Progress
+from worldatlas_assets.figures import listed
+from worldatlas_assets.planning.pace import Pace
 
 
 def score(
     videos: Annotated[
         list[Path], typer.Argument(metavar="VIDEO...", help="Files, or folders of videos or frames.")
     ],
-    metric: MetricsOption = None,
+    metric: options.Metrics = None,
     protocol: Annotated[str, typer.Option(help="official, preview, fair or a TOML file.")] = "official",
     changes: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a parameter. Repeatable.")
@@ -45,15 +43,10 @@ def score(
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="For a stage that reads it. Repeatable.")
     ] = None,
     plugin: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A plug-in. Repeatable.")] = None,
-    device: DeviceOption = "auto",
-    as_json: JsonOption = False,
+    device: options.Device = "auto",
+    as_json: options.Json = False,
 ) -> None:
     """Score files or folders, with no workspace."""
-    from metric_impl.protocol import parse_assignments
-    from metric_impl.scoring import Scorer
-    from worldatlas_assets.execution.progress import Progress
-    from worldatlas_assets.planning.pace import Pace
-
     scorer = Scorer(metric or [], protocol, parse_assignments(changes or []), plugin or [], device)
     recipe, paths = scorer.recipe, [path for video in videos for path in _expand(video)]
     if sample_id and len(sample_id) != len(paths):
@@ -83,7 +76,6 @@ def score(
 
 
 def _format(path: Path) -> "VideoFormat | None":
-    from metric_impl.inputs.video import open_video
 
     with suppress(Unscored, OSError, MemoryError):
         return open_video(path).format
@@ -91,9 +83,6 @@ def _format(path: Path) -> "VideoFormat | None":
 
 
 def _expand(path: Path) -> Iterator[Path]:
-    from metric_impl.inputs.names import frame_files
-    from worldatlas_assets.catalog.tree import Tree
-    from worldatlas_assets.figures import listed
 
     if not path.exists():
         raise SettingsError(f"{path} does not exist.")

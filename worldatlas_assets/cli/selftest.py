@@ -7,9 +7,11 @@ from typing import Annotated, Any
 
 import typer
 
+from metric_impl.devices import describe_device, resolve_device
 from metric_impl.errors import CannotRun
 from metric_impl.verify.selftest import NetworkName, run_checks
-from worldatlas_assets.cli.common import DeviceOption, JsonOption, emit, notes, show_table
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, notes, show_table
 
 Row = dict[str, Any]
 
@@ -18,12 +20,10 @@ def selftest(
     networks: Annotated[
         list[NetworkName] | None, typer.Option("--network", help="Check only this network. Repeats.")
     ] = None,
-    device: DeviceOption = "auto",
-    as_json: JsonOption = False,
+    device: options.Device = "auto",
+    as_json: options.Json = False,
 ) -> None:
     """Check the networks against recorded outputs, and their weights on known motion. Downloads nothing."""
-    from metric_impl.devices import describe_device, resolve_device
-
     device = resolve_device(device)
     statuses = []
     for network in dict.fromkeys(networks or NetworkName):

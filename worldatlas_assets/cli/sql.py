@@ -3,33 +3,25 @@ import sys
 from decimal import Decimal
 from typing import Annotated
 
+import duckdb
 import typer
 
 from metric_impl.errors import SettingsError
-from worldatlas_assets.cli.common import (
-    JsonOption,
-    WorkspaceOption,
-    emit,
-    notes,
-    show_table,
-    warn_if_unofficial,
-    workspace_root,
-)
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, notes, show_table, warn_if_unofficial, workspace_root
+from worldatlas_assets.exchange.spreadsheet import write_csv
+from worldatlas_assets.publishing.database import read_results, stream
 
 MAX_TABLE_ROWS = 1000
 
 
 def sql(
     query: Annotated[str, typer.Argument(help="One query, such as: FROM leaderboard")],
-    workspace: WorkspaceOption = None,
+    workspace: options.Workspace = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV that is safe in a spreadsheet.")] = False,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Query the results, read-only."""
-    import duckdb
-
-    from worldatlas_assets.exchange.spreadsheet import write_csv
-    from worldatlas_assets.publishing.database import read_results, stream
 
     if as_csv and as_json:
         raise SettingsError("Give --csv or --json, not both.")

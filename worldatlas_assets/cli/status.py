@@ -1,38 +1,25 @@
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from worldatlas_assets.cli.common import (
-    JsonOption,
-    MetricsOption,
-    ModelsOption,
-    SampleOption,
-    SuitesOption,
-    WorkspaceOption,
-    emit,
-    notes,
-    plain,
-    show_table,
-    workspace_root,
-)
+from rich.progress import track
 
-if TYPE_CHECKING:
-    from worldatlas_assets.planning.planner import CellState, Planner, Workload
-    from worldatlas_assets.store.parts import Cell
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, notes, plain, show_table, workspace_root
+from worldatlas_assets.planning.guard import absences
+from worldatlas_assets.planning.planner import CellState, Planner, Workload
+from worldatlas_assets.planning.status import cell_row, forecast, warnings
+from worldatlas_assets.store.parts import Cell
 
 
 def status(
-    workspace: WorkspaceOption = None,
-    model: ModelsOption = None,
-    suite: SuitesOption = None,
-    metric: MetricsOption = None,
-    sample: SampleOption = None,
-    as_json: JsonOption = False,
+    workspace: options.Workspace = None,
+    model: options.Models = None,
+    suite: options.Suites = None,
+    metric: options.Metrics = None,
+    sample: options.Sample = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show what is current, stale, missing, failed or unmatched, and what a run would do."""
-    from worldatlas_assets.planning.guard import absences
-    from worldatlas_assets.planning.planner import Planner
-    from worldatlas_assets.planning.status import cell_row
-
     planner = Planner(workspace_root(workspace), sample)
     states = survey(planner, planner.cells(model or (), suite or (), metric or ()))
     rows = [cell_row(planner, state) for state in states]
@@ -62,14 +49,11 @@ def status(
 
 def survey(planner: "Planner", cells: Sequence["Cell"]) -> list["CellState"]:
     """The plan, with a bar: hashing new videos can take minutes."""
-    from rich.progress import track
-
     quiet = not notes.is_terminal
     return planner.plan(track(cells, "Hashing videos", console=notes, transient=True, disable=quiet))
 
 
 def announce(planner: "Planner", states: Sequence["CellState"]) -> "Workload":
-    from worldatlas_assets.planning.status import forecast, warnings
 
     for warning in warnings(planner, states):
         notes.print(plain(warning), style="yellow")

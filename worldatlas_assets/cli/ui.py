@@ -1,9 +1,10 @@
 from contextlib import suppress
 
-from worldatlas_assets.cli.common import PortOption, WorkspaceOption, free_port, notes, plain, workspace_root
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import free_port, notes, plain, workspace_root
 
 
-def ui(workspace: WorkspaceOption = None, port: PortOption = None) -> None:
+def ui(workspace: options.Workspace = None, port: options.Port = None) -> None:
     """Start Dagster's webserver and daemon, on 127.0.0.1: lineage, runs, backfills."""
     root, port = workspace_root(workspace), free_port(port, 3000)
     from worldatlas_assets.orchestration.servers import serve

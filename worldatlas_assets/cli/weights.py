@@ -1,14 +1,16 @@
-"""`worldatlas weights`: list, download and pin the networks' checkpoints."""
+"""List, download and pin the networks' checkpoints."""
 
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from metric_impl.devices import check_device, resolve_device
 from metric_impl.errors import CannotRun, SettingsError
+from metric_impl.protocol import Protocol, load_protocol
+from metric_impl.weights import download
 from metric_impl.weights.checkpoints import (
     CHECKPOINTS,
     checkpoint_named,
@@ -17,27 +19,16 @@ from metric_impl.weights.checkpoints import (
     provenance,
     was_checked,
 )
-from worldatlas_assets.cli.common import (
-    DeviceOption,
-    JsonOption,
-    WorkspaceOption,
-    emit,
-    leading_workspace,
-    notes,
-    plain,
-    show_table,
-    workspace_root,
-)
+from worldatlas_assets.cli import options
+from worldatlas_assets.cli.common import emit, leading_workspace, notes, plain, show_table, workspace_root
+from worldatlas_assets.workspace.settings import Workspace
 
-if TYPE_CHECKING:
-    from metric_impl.protocol import Protocol
-
-weights = typer.Typer(help="List, download and pin the networks' checkpoints.")
+weights = typer.Typer(help=__doc__, add_completion=False)
 
 
 @weights.callback(invoke_without_command=True)
 def list_checkpoints(
-    context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
+    context: typer.Context, workspace: options.Workspace = None, as_json: options.Json = False
 ) -> None:
     """List each checkpoint with its state, source and licence terms."""
     context.meta["weights.json"] = as_json
@@ -68,13 +59,11 @@ def pull(
     context: typer.Context,
     names: Annotated[list[str] | None, typer.Argument(help=f"Any of: {', '.join(CHECKPOINTS)}.")] = None,
     protocol: Annotated[str | None, typer.Option(help="Download what this protocol needs.")] = None,
-    workspace: WorkspaceOption = None,
-    device: DeviceOption = "auto",
-    as_json: JsonOption = False,
+    workspace: options.Workspace = None,
+    device: options.Device = "auto",
+    as_json: options.Json = False,
 ) -> None:
     """Download and check the named checkpoints; or else those of --workspace, or the official ones."""
-    from metric_impl.protocol import load_protocol
-
     current = _open_protocol(context, workspace)
     wanted = list(names or [])
     if protocol or not wanted:
@@ -86,13 +75,11 @@ def pull(
 def pin(
     context: typer.Context,
     name: str,
-    workspace: WorkspaceOption = None,
-    device: DeviceOption = "auto",
-    as_json: JsonOption = False,
+    workspace: options.Workspace = None,
+    device: options.Device = "auto",
+    as_json: options.Json = False,
 ) -> None:
     """Vouch that the file in use is the publisher's, so that its scores can be official."""
-    from metric_impl.weights import download
-
     _open_protocol(context, workspace)
     file = download.pin(name)
     _check(name, check_device(device))
@@ -103,8 +90,6 @@ def pin(
 
 def pull_with_progress(names: Iterable[str], as_json: bool = False, device: str = "auto") -> None:
     """Tries every checkpoint, then raises `CannotRun` if any could not be had or fails its check."""
-    from metric_impl.weights import download
-
     check_device(device)
     wanted, errors = {name: checkpoint_named(name) for name in names}, {}
     for name, checkpoint in wanted.items():
@@ -144,9 +129,6 @@ def _check(name: str, device: str) -> None:
 
 def _open_protocol(context: typer.Context, named: Path | None) -> "Protocol":
     """The named workspace's, else the official one. Opening a workspace makes its plug-ins' files known."""
-    from metric_impl.protocol import load_protocol
-    from worldatlas_assets.workspace.settings import Workspace
-
     if (named := named or context.meta["weights.workspace"]) or leading_workspace:
         return Workspace.open(workspace_root(named)).protocol
     with suppress(SettingsError):  # The command needs no workspace, and must work in a broken one.

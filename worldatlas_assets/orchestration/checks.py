@@ -35,7 +35,7 @@ from worldatlas_assets.workspace.settings import Workspace
 ONE_FINGERPRINT, EVERY_MODEL = "one_fingerprint_per_aggregate", "every_model_covered"
 WARN = dg.AssetCheckSeverity.WARN
 UNCOVERED_CELLS = """
-    SELECT model, suite, coverage, revision FROM leaderboard
+    SELECT model, suite, coverage FROM leaderboard
     WHERE level = 'metric' AND metric = $metric AND stale = 0 AND coverage < $least ORDER BY 3, 1, 2"""
 FILES = "SELECT model, suite, sample_id, seed, path FROM videos WHERE model IN ?"
 
@@ -111,7 +111,8 @@ def _every_model(
 ) -> dg.AssetCheckResult:
     metric, metadata = asset.path[-1], dict[str, Any]()
     if cells := records(connection.execute(UNCOVERED_CELLS, {"metric": metric, "least": MIN_COVERAGE})):
-        revision, models = cells[0]["revision"], {(cell["model"], cell["suite"]) for cell in cells}
+        [(revision,)] = connection.execute("SELECT revision FROM protocols WHERE is_current").fetchall()
+        models = {(cell["model"], cell["suite"]) for cell in cells}
         found = connection.execute(FILES, [[model for model, _ in models]]).fetchall()
         files = {tuple(key): str(workspace.root / path) for *key, path in found}
         rows = [

@@ -110,16 +110,16 @@ def _is_worth_publishing(instance: dg.DagsterInstance, snapshot: Snapshot, copyi
         for cell in (last.cells if last else ())
         if last and cell.part
     }
-    # A new calibration arrives when its asset is materialized.
+    # A calibration that was never published waits until its asset is materialized.
     applied = instance.get_latest_materialization_code_versions([key("calibrated", m) for m in fingerprints])
+    known = {
+        *applied.values(),
+        *(m.fingerprint for r in snapshot.planner.past.revisions for m in r.metrics.values()),
+    }
     current = {
         state.cell: (state.raw.part, fingerprints[state.cell.metric])
         for state in snapshot.states
-        if state.raw
-        and (
-            not state.stale
-            or applied[key("calibrated", state.cell.metric)] == fingerprints[state.cell.metric]
-        )
+        if state.raw and (not state.stale or fingerprints[state.cell.metric] in known)
     }
     on_the_board = {(model, suite) for model, suite, _ in published}
     withdraws = any(state.stale and state.partition in on_the_board for state in snapshot.states)

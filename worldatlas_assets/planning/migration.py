@@ -12,12 +12,13 @@ from worldatlas_assets.catalog import Catalog
 from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.planning.keys import Keys
 from worldatlas_assets.starting import supply_manifest
-from worldatlas_assets.store import format_1
+from worldatlas_assets.store import FORMAT_VERSION, format_1
 from worldatlas_assets.store.evidence import EvidenceStore
 from worldatlas_assets.store.parts import PartStore
 from worldatlas_assets.store.past import StoredPast, remember_cases
 from worldatlas_assets.store.recipes import KnownCode, current_recipe
 from worldatlas_assets.store.recovery import recover
+from worldatlas_assets.store.revisions import RevisionStore
 from worldatlas_assets.workers.worker import probe
 from worldatlas_assets.workspace.locks import holding
 from worldatlas_assets.workspace.settings import Workspace
@@ -26,8 +27,12 @@ from worldatlas_assets.workspace.settings import Workspace
 def migrate(root: Path, found: int) -> None:
     if found == 1:
         format_1.Migration(root).run()
-    with holding(root, "publish", "publishing"):
-        recover(root)
+    # Otherwise an earlier attempt got this far, or only the store's record of its format was lost.
+    if min((revision.format for revision in RevisionStore(root).all()), default=found) < FORMAT_VERSION:
+        with suppress(CannotRun):
+            _keep_plug_ins_current(Workspace.open(root))
+        with holding(root, "publish", "publishing"):
+            recover(root)
     parts = PartStore(root)
     for path in list(parts.receipts.glob("calibrated-*.json")):
         path.unlink()
@@ -35,8 +40,7 @@ def migrate(root: Path, found: int) -> None:
         remember_cases(root, ((case["suite"], case["sample_id"]) for case in parts.read(part).to_pylist()))
     # Published results must open even where the settings or the videos cannot be read.
     with suppress(CannotRun):
-        _keep_plug_ins_current(workspace := Workspace.open(root))
-        supply_manifest(workspace)
+        supply_manifest(Workspace.open(root))
         _forget_damaged_avi(Workspace.open(root))
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from metric_impl.errors import SettingsError
 from worldatlas_assets.catalog import Catalog
 from worldatlas_assets.catalog.pattern import SEED_NUMBER, Pattern, literal
-from worldatlas_assets.catalog.tree import Tree, stem_of, without_twins
+from worldatlas_assets.catalog.tree import Tree, spelled, stem_of, without_twins
 from worldatlas_assets.starting.openings import first_is_the_case
 
 MOST, MOST_SEEDS, SHOWN = 0.8, 32, 3
@@ -125,7 +125,7 @@ def check_layout(catalog: Catalog) -> None:
 
 def _readings(tree: Tree, known: Collection[str]) -> Iterator[Reading]:
     paths = without_twins(list(tree.clips_below(tree.root)))
-    names = {path: tree.relative(path if tree.is_folder(path) else stem_of(path)) for path in paths}
+    names = {path: spelled(tree.relative(path if tree.is_folder(path) else stem_of(path))) for path in paths}
     plain = {
         path: (name.partition("/")[0], name.partition("/")[2]) for path, name in names.items() if "/" in name
     }
