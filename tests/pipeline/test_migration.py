@@ -12,10 +12,10 @@ from tests.pipeline.suites import Bench
 from worldatlas_assets.planning.planner import Planner
 
 KEPT = [
-    """SELECT revision, model, suite, sample_id, metric, status, reason, message, raw, normalized, fingerprint,
-    details FROM score_history WHERE raw IS NOT NULL ORDER BY ALL""",
-    """SELECT revision, level, metric, model, rank, round(mean, 12), round(rank_score, 12), coverage,
-    scored, failed + missing FROM leaderboard_history ORDER BY ALL""",
+    """SELECT revision, model, suite, sample_id, metric, status, reason, message, raw, normalized,
+    fingerprint, details FROM score_history WHERE raw IS NOT NULL ORDER BY ALL""",
+    """SELECT revision, level, metric, model, rank, round(mean, 12), round(rank_score, 12),
+    round(coverage, 12), scored, failed + missing FROM leaderboard_history ORDER BY ALL""",
     "SELECT revision, is_current, imported, first_published_at, parameters::JSON FROM protocols ORDER BY ALL",
     "SELECT suite, sample_id, input_path, input_sha256, prompt, style FROM cases ORDER BY ALL",
     "SELECT model, sample_id, path, sha256, width, frames, fps, evidence FROM videos ORDER BY ALL",
@@ -73,7 +73,13 @@ def test_past_revisions_get_a_row_for_each_absent_video(tmp_path):
     absent = (
         "SELECT model, count(*) FROM score_history WHERE status = 'missing' AND metric = 'motion_magnitude'"
     )
-    assert bench.query(f"{absent} GROUP BY revision, model ORDER BY 1") == [("c", 4), ("c", 4), ("y", 1)]
+    assert bench.query(f"{absent} GROUP BY revision, model ORDER BY 1") == [
+        ("c", 4),
+        ("c", 4),
+        ("x", 1),
+        ("y", 2),
+        ("z", 1),
+    ]
 
 
 def test_a_users_table_keeps_its_rows_when_a_new_view_takes_its_name(tmp_path):

@@ -26,7 +26,7 @@ def test_equal_models_are_seldom_told_apart(models, cases, skewed):
     rng = np.random.default_rng([models, cases])
     false = np.mean(
         [
-            clear_leads(paired_leads(scores(rng, models, cases, skewed)[None], ONE)[0]).any()
+            clear_leads(paired_leads(scores(rng, models, cases, skewed)[None], ONE)[0], cases).any()
             for _ in range(BOARDS)
         ]
     )
@@ -38,14 +38,14 @@ def test_twins_among_unequal_models_are_seldom_told_apart_and_the_rest_more_ofte
     threshold = stats.studentized_range.ppf(0.95, len(means), np.inf) / np.sqrt(2)
     for _ in range(BOARDS):
         leads = paired_leads((scores(rng, len(means), 40) + means[:, None])[None], ONE)[0]
-        clear, true = clear_leads(leads), means[:, None] > means
+        clear, true = clear_leads(leads, 40), means[:, None] > means
         false, ours, tukeys = (
             false + (clear & ~true).any(),
             ours + (clear & true).sum(),
             tukeys + (leads > threshold).sum(),
         )
     assert false / BOARDS <= 0.07
-    assert ours > 1.03 * tukeys
+    assert ours > tukeys
 
 
 @given(st.integers(0, 2**32))

@@ -13,6 +13,8 @@ from worldatlas_assets.rankings.coverage import Mask
 DRAWS = 8000
 # With more open pairs than this, the threshold is hardly below that for all pairs.
 MOST_PAIRS_TO_REDRAW = 300
+# With this few cases, each pair's error is so unsure that the pairs are as good as independent.
+FEW_CASES = 8
 # Sums of squares cancel, and leave rounding errors of about this size.
 LEAST_ERROR = 1e-7
 
@@ -57,7 +59,7 @@ def paired_leads(values: Floats, weights: Floats) -> Floats:
     return np.asarray(-np.sign(t) * ndtri(stdtr(freedom, -np.abs(t))))
 
 
-def clear_leads(leads: Floats) -> Mask:
+def clear_leads(leads: Floats, cases: int) -> Mask:
     """Those beyond what the largest lead among equal models would be.
 
     A step-down max-T test: once some pairs are settled, the rest need only stand out among themselves.
@@ -68,7 +70,12 @@ def clear_leads(leads: Floats) -> Mask:
             largest = np.ptp(draws, axis=0)
         else:
             largest = np.abs(draws[open_pairs[0]] - draws[open_pairs[1]]).max(axis=0)
-        if not ((found := leads > np.quantile(largest, 1 - 2 * TAIL)) & ~clear).any():
+        linked, apart = (
+            np.quantile(largest, 1 - 2 * TAIL),
+            -ndtri((1 - (1 - 2 * TAIL) ** (1 / len(open_pairs[0]))) / 2),
+        )
+        threshold = linked + (apart - linked) * np.sqrt(FEW_CASES / max(cases, FEW_CASES))
+        if not ((found := leads > threshold) & ~clear).any():
             break
         clear |= found
     return clear

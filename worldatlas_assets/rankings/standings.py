@@ -125,7 +125,9 @@ class _Tally:
         leads, scored = self.leads[index][pairs], self.scored_leads[index][pairs]
         # Two models with all their scores make just one comparison, which is that of `compare`.
         alone = len(ranked) == 2 and np.allclose(leads, scored)
-        ahead: Mask = (leads > 0 if alone else clear_leads(leads)) & (scored > 0)
+        ahead: Mask = (leads > 0 if alone else clear_leads(leads, int(self.grid.owed[self.chosen].sum()))) & (
+            scored > 0
+        )
         doubtful = ahead & (scored < BEYOND_DOUBT)
         for ours in np.flatnonzero(doubtful.any(axis=1)):
             theirs = np.flatnonzero(doubtful[ours])
