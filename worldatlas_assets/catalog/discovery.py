@@ -85,8 +85,10 @@ class Discovery:
 
     @cached_property
     def _inputs(self) -> dict[Place, list[str]]:
-        text = self._workspace.settings.input
-        return match_inputs(self.root, Pattern(text, needed=["case"], cases=self.names)) if text else {}
+        if not (text := self._workspace.settings.input):
+            return {}
+        text = text if "{" in text else f"{text.rstrip('/')}/{{case}}.*"
+        return match_inputs(self.root, Pattern(text, needed=["case"], cases=self.names))
 
     def _model_folders(self) -> dict[str, ModelFolder]:
         tree = self.tree

@@ -77,12 +77,9 @@ def init(
             raise SettingsError("Name the folder that holds the videos, with --predictions.")
         if not predictions.expanduser().is_dir():
             raise SettingsError(f"The predictions folder {predictions} does not exist.")
-        if input_pattern and "{" not in input_pattern:
-            here = Path(input_pattern).expanduser()
-            images = (
-                input_pattern if (predictions / here).is_dir() or not here.is_dir() else str(here.absolute())
-            )
-            input_pattern = f"{literal(images.rstrip('/'))}/{{case}}.*"
+        # The setting starts at the predictions, and a folder that was typed may start here.
+        if input_pattern and Path(input_pattern).is_dir() and not (predictions / input_pattern).is_dir():
+            input_pattern = literal(str(Path(input_pattern).absolute()))
         roles = {name: {"role": "reference"} for name in reference or ()}
         settings = {"pattern": pattern, "input": input_pattern, "columns": assignments("--column", column)}
         draft = Workspace.draft(folder, manifest, predictions, protocol, models=roles, **settings)

@@ -74,6 +74,8 @@ def add_cases(workspace: Workspace) -> list[Row]:
         raise SettingsError("This workspace has neither videos nor a manifest.")
     path, new = workspace.locate(manifest), catalog.findings.new_cases()
     added = extend_manifest(path, _rows(catalog, new, path), workspace.settings.columns) if new else []
+    if len(added) < len(new):
+        log.warning("Some cases need the column seeds or suite, which %s lacks. Add it, and try again.", path)
     names = [(row["suite"], row["sample_id"]) for row in added]
     remember_cases(workspace.root, [*names, *(case.name for case in catalog.all_cases)])
     return added
