@@ -179,9 +179,6 @@ class Catalog:
 
     @cached_property
     def _whole_suites(self) -> dict[str, list[Case]]:
-        if not self.all_cases and (manifest := self.workspace.settings.manifest):
-            add = self.findings.add_command
-            raise SettingsError(f"{self.workspace.locate(manifest)} has no cases. To list the videos': {add}")
         suites = defaultdict(list)
         for case in sorted(self.all_cases, key=lambda case: (case.suite, case.sample_id)):
             suites[case.suite].append(case)

@@ -92,7 +92,7 @@ def calibrate(
     )
 
 
-def _show(fit: "Fit", present: "Calibration", percentiles: dict[int, float], unit: str) -> None:
+def _show(fit: Fit, present: Calibration, percentiles: dict[int, float], unit: str) -> None:
 
     counts, edges = np.histogram(fit.values, BINS)
     bars = ("#" * int(np.ceil(BAR * count / counts.max())) for count in counts)

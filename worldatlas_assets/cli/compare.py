@@ -63,7 +63,7 @@ def compare(
         notes.print(plain(not_official(revision)))
 
 
-def _show(rows: list["Matchup"], title: str) -> None:
+def _show(rows: list[Matchup], title: str) -> None:
 
     show_table(
         ["metric", "difference", "95 % interval", "win rate", "won/tied/lost", "verdict"],

@@ -21,8 +21,6 @@ from worldatlas_assets.store.past import StoredPast
 from worldatlas_assets.workspace.layout import find_workspace
 from worldatlas_assets.workspace.settings import Workspace
 
-GRID_SIDE, NAME_WIDTH = 5, 20
-
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the workspace goes.")],
@@ -101,17 +99,17 @@ def init(
                 "\n".join(_advice(misread, ["worldatlas", "init", str(folder), *words]))
             ) from None
     catalog = Catalog(workspace, past=StoredPast(workspace.root))
-    suites = catalog.suites if catalog.all_cases else {}
+    suites = catalog.suites
     summary: dict[str, Any] = {
         "workspace": workspace.root,
         "protocol": workspace.protocol.name,
-        "models": list(dict.fromkeys(model for model, _ in (catalog.partitions if suites else ()))),
+        "models": list(dict.fromkeys(model for model, _ in catalog.partitions)),
         "cases": {suite: len(cases) for suite, cases in suites.items()},
         "seeds": {suite: max(case.seeds for case in cases) for suite, cases in suites.items()},
         "manifest": workspace.locate(workspace.settings.manifest or ""),
         "unmatched": {model: catalog.unmatched(model) for model in catalog.models},
         "left_out": [path for paths in catalog.findings.left_out().values() for path in paths],
-        "warnings": catalog.warnings() if suites else list(catalog.findings.warnings(())),
+        "warnings": catalog.warnings(),
     }
     if as_json:
         emit(summary)
@@ -123,26 +121,9 @@ def init(
     notes.print(plain(f"Next: {_next_step(catalog, shlex.quote(str(folder)))}"))
 
 
-def _advice(misread: "Misread", command: list[str]) -> Iterator[str]:
+def _advice(misread: Misread, command: list[str]) -> Iterator[str]:
     yield f"{misread} Nothing was written.\n"
-    for reading in misread.readings:
-        sizes = (len(reading.models), "model"), (len(reading.cases), "case")
-        how = f"--pattern {shlex.quote(reading.pattern)}" if reading.pattern else "--as-is"
-        yield f"{how} gives {' × '.join(plural(*size) for size in sizes)}:"
-        cases = list(reading.cases)[:GRID_SIDE]
-        rows = [
-            ["", *cases],
-            *(
-                [m, *(str(reading.counts[m, c] or "–") for c in cases)]
-                for m in list(reading.models)[:GRID_SIDE]
-            ),
-        ]
-        widths = [min(NAME_WIDTH, max(map(len, cells))) for cells in zip(*rows, strict=True)]
-        for cells in rows:
-            yield (
-                "    " + "  ".join(f"{cell:{n}.{n}}" for cell, n in zip(cells, widths, strict=True)).rstrip()
-            )
-        yield ""
+    yield from map(str, misread.readings)
     if misread.readings:
         yield "Rows are models, columns are cases, and cells count videos. For the first:\n"
         yield f"  {shlex.join(command)}\n"
@@ -152,7 +133,7 @@ def _advice(misread: "Misread", command: list[str]) -> Iterator[str]:
         yield f"  {shlex.join([*command, '--as-is'])}"
 
 
-def _about_suite(catalog: "Catalog", suite: str) -> Iterator[str]:
+def _about_suite(catalog: Catalog, suite: str) -> Iterator[str]:
     cases = catalog.suites[suite]
     models = {name: catalog.models[name] for name, entered in catalog.partitions if entered == suite}
     sizes = (len(models), "model"), (len(cases), "case"), (max(case.seeds for case in cases), "seed")
@@ -170,7 +151,7 @@ def _about_suite(catalog: "Catalog", suite: str) -> Iterator[str]:
         yield f"    missing videos: {', '.join(short)}"
 
 
-def _show_the_rest(catalog: "Catalog", summary: dict[str, Any]) -> None:
+def _show_the_rest(catalog: Catalog, summary: dict[str, Any]) -> None:
     cases, settings = catalog.all_cases, catalog.workspace.settings
     if settings.columns:
         notes.print(
@@ -195,8 +176,7 @@ def _show_the_rest(catalog: "Catalog", summary: dict[str, Any]) -> None:
     )
 
 
-def _next_step(catalog: "Catalog", folder: str) -> str:
-
+def _next_step(catalog: Catalog, folder: str) -> str:
     if not catalog.all_cases:
         return f"add videos, then worldatlas init {folder} --add-cases"
     protocol, root = catalog.workspace.protocol, catalog.workspace.root

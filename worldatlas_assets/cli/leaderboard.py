@@ -47,7 +47,7 @@ def print_leaderboard(
     *,
     metric: str | None = None,
     suite: str | None = None,
-    scope: "Scope | None" = None,
+    scope: Scope | None = None,
     protocol: str | None = None,
 ) -> None:
 
@@ -71,7 +71,7 @@ def print_leaderboard(
         notes.print(plain(not_official(revision)))
 
 
-def _show(ranking: "Ranking") -> None:
+def _show(ranking: Ranking) -> None:
 
     grid, board, places = ranking.grid, ranking.board, ranking.places
     uncertain, columns = any(map(words.uncertain, places)), []

@@ -47,13 +47,13 @@ def status(
         )
 
 
-def survey(planner: "Planner", cells: Sequence["Cell"]) -> list["CellState"]:
+def survey(planner: Planner, cells: Sequence[Cell]) -> list[CellState]:
     """The plan, with a bar: hashing new videos can take minutes."""
     quiet = not notes.is_terminal
     return planner.plan(track(cells, "Hashing videos", console=notes, transient=True, disable=quiet))
 
 
-def announce(planner: "Planner", states: Sequence["CellState"]) -> "Workload":
+def announce(planner: Planner, states: Sequence[CellState]) -> Workload:
 
     for warning in warnings(planner, states):
         notes.print(plain(warning), style="yellow")

@@ -127,7 +127,7 @@ def _check(name: str, device: str) -> None:
         raise CannotRun(_describe(name)["message"])
 
 
-def _open_protocol(context: typer.Context, named: Path | None) -> "Protocol":
+def _open_protocol(context: typer.Context, named: Path | None) -> Protocol:
     """The named workspace's, else the official one. Opening a workspace makes its plug-ins' files known."""
     if (named := named or context.meta["weights.workspace"]) or leading_workspace:
         return Workspace.open(workspace_root(named)).protocol

@@ -43,11 +43,8 @@ def start(draft: Workspace, as_is: bool) -> Workspace:
     new = catalog.findings.new_cases()
     if not (cases := catalog.all_cases if settings.manifest else new) and settings.manifest:
         raise SettingsError(f"{draft.locate(settings.manifest)} has no cases.")
-    if (
-        settings.input
-        and cases
-        and not any(os.path.lexists(catalog.discovery.input_of(c) or "") for c in cases)
-    ):
+    images = filter(None, map(catalog.discovery.input_of, cases))
+    if settings.input and cases and not any(map(os.path.lexists, images)):
         raise SettingsError(
             f"No image matches --input '{settings.input}' for a case such as {cases[0].stem}. "
             f"The pattern starts at {tree.root}."
@@ -88,28 +85,18 @@ def supply_manifest(workspace: Workspace) -> None:
         return
     names = (MANIFEST_FILE if n == 1 else f"manifest-{n}.csv" for n in count(1))
     path, parts = next(root / name for name in names if not os.path.lexists(root / name)), PartStore(root)
-    published, rows = [r for r in latest(past.revisions) if parts.intact(r.cases)], {}
+    published, rows = [r for r in latest(past.revisions) if parts.intact(r.cases)], []
     if not published or published[-1].sample:
-        catalog = Catalog(workspace)
-        rows = {
-            (row["suite"], row["sample_id"]): row
-            for row in _rows(catalog, catalog.findings.new_cases(), path)
-        }
+        rows = _rows(catalog := Catalog(workspace), catalog.findings.new_cases(), path)
     for case in (case for revision in reversed(published) for case in parts.read(revision.cases).to_pylist()):
-        if is_name(case["sample_id"]):
-            row = {
-                "suite": case["suite"],
-                "sample_id": case["sample_id"],
-                "seeds": str(min(case["seeds"], MAX_SEEDS)),
-            }
-            rows[case["suite"], case["sample_id"].strip()] = row
-    write_manifest(path, list(rows.values()))
+        row = {key: case[key].strip() for key in ("suite", "sample_id")}
+        rows.append(row | {"seeds": str(min(case["seeds"], MAX_SEEDS))})
+    by_name = {(row["suite"], row["sample_id"]): row for row in rows if is_name(row["sample_id"])}
+    write_manifest(path, list(by_name.values()))
     with editing_settings(root) as settings:
         settings["manifest"] = path.name
-    remember_cases(root, rows)
-    log.warning(
-        "The workspace had no manifest. Its cases are now in %s, which says what each model owes.", path
-    )
+    remember_cases(root, by_name)
+    log.warning("The workspace had no manifest. Its cases are now in %s.", path)
 
 
 def _rows(catalog: Catalog, cases: list[Case], manifest: Path) -> list[Row]:

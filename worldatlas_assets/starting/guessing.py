@@ -1,6 +1,7 @@
 """Tries a few patterns on a tree, and stops `init` if one fits better than "one folder a model"."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,39 +14,29 @@ from metric_impl.errors import SettingsError
 from worldatlas_assets.catalog import Catalog
 from worldatlas_assets.catalog.pattern import SEED_NUMBER, Pattern, literal
 from worldatlas_assets.catalog.tree import Tree, spelled, stem_of, without_twins
+from worldatlas_assets.figures import plural
 from worldatlas_assets.starting.openings import first_is_the_case
 
-MOST, MOST_SEEDS, SHOWN = 0.8, 32, 3
+MOST, MOST_SEEDS = 0.8, 32
+SHOWN, GRID_SIDE, NAME_WIDTH = 3, 5, 20
 # The earlier of two that fit equally well wins. NAME is the name that most of the videos bear.
-LAYOUTS = (
-    *("{model}/{case}", "{model}/{suite}/{case}", "{model}/{case}/NAME", "{model}/{case}/{seed}"),
-    *("{model}/{model}_{case}", "{model}/{model}-{case}", "{model}/{case}/*", "{model}/**/{case}"),
-    *("{case}/{model}", "{suite}/{model}/{case}", "{case}/{model}/NAME", "{case}/{model}/{seed}"),
-    *("{case}/{model}_{case}", "{model}/{case}_{model}", "{model}/{case}-{model}", "{model}/{seed}_{case}"),
-    *(
-        "{model}/{case}_*",
-        "{model}__{case}",
-        "{model}_{case}",
-        "{case}_{model}",
-        "{model}-{case}",
-        "{case}-{model}",
-    ),
-)
+LAYOUTS = """
+    {model}/{case}          {model}/{suite}/{case}  {model}/{case}/NAME     {model}/{case}/{seed}
+    {model}/{model}_{case}  {model}/{model}-{case}  {model}/{case}/*        {model}/**/{case}
+    {case}/{model}          {suite}/{model}/{case}  {case}/{model}/NAME     {case}/{model}/{seed}
+    {case}/{model}_{case}   {model}/{case}_{model}  {model}/{case}-{model}  {model}/{seed}_{case}
+    {model}/{case}_*        {model}__{case}         {model}_{case}          {case}_{model}
+    {model}-{case}          {case}-{model}"""
 ENDINGS = ("", "_{seed}", "-{seed}", "_{seed}_", "[_{seed}]", "[-{seed}]")
 # Numbers with leading zeros are mostly ids, as in rigid_0007, but for ComfyUI's five digits.
-_SEED = re.compile(rf"(?!0\d{{1,3}}$){SEED_NUMBER}", re.IGNORECASE)
+_SEED = re.compile(rf"(?i)(?!0\d{{1,3}}$){SEED_NUMBER}")
 _MODEL_LIKE = re.compile(
-    r"(.*[^a-z])?(baseline|checkpoint|ckpt|cog(video)?x?|cosmos|dynamicrafter|epoch|gen-?\d|hunyuan(video)?"
-    r"|kling|ltx(v|video)?|method|model|ours|sora|step|svd|veo|wan)([^a-z].*)?|[mv]\d+",
-    re.IGNORECASE,
+    r"(?i)(.*[^a-z])?(baseline|checkpoint|ckpt|cog(video)?x?|cosmos|dynamicrafter|epoch|gen-?\d|kling"
+    r"|hunyuan(video)?|ltx(v|video)?|method|model|ours|sora|step|svd|veo|wan)([^a-z].*)?|[mv]\d+"
 )
-_CASE_LIKE = re.compile(
-    r"(c|case|clip|id|ima?ge?|p|prompt|sample|scene|vid|video)?[-_ ]?\d+|(\S+ ){2,}\S+", re.I
-)
-_INPUT_LIKE = re.compile(r"(cond|first|image|init|input|orig|ref|source|src)[-_ a-z]*", re.IGNORECASE)
-_GENERIC = re.compile(
-    r"(final|gen(erated)?|out(put)?|pred(iction)?|result|sample|video|frames)", re.IGNORECASE
-)
+_CASE_LIKE = re.compile(r"(?i)(c|case|clip|id|ima?ge?|p|prompt|sample|scene|video)?[-_ ]?\d+|(\S+ ){2,}\S+")
+_INPUT_LIKE = re.compile(r"(?i)(cond|first|image|init|input|orig|ref|source|src)[-_ a-z]*")
+_GENERIC = re.compile(r"(?i)final|gen(erated)?|out(put)?|pred(iction)?|result|sample|video|frames")
 
 
 @dataclass(frozen=True)
@@ -69,6 +60,15 @@ class Reading:
     @cached_property
     def cases(self) -> Counter[str]:
         return Counter(sorted(case for _, case in self.counts))
+
+    def __str__(self) -> str:
+        """With a corner of its grid."""
+        how = f"--pattern {shlex.quote(self.pattern)}" if self.pattern else "--as-is"
+        models, cases = list(self.models)[:GRID_SIDE], list(self.cases)[:GRID_SIDE]
+        columns = [["", *models], *([c, *(str(self.counts[m, c] or "–") for m in models)] for c in cases)]
+        padded = ([cell.ljust(max(map(len, cells)))[:NAME_WIDTH] for cell in cells] for cells in columns)
+        grid = "".join(f"    {'  '.join(row).rstrip()}\n" for row in zip(*padded, strict=True))
+        return f"{how} gives {plural(len(self.models), 'model')} × {plural(len(self.cases), 'case')}:\n{grid}"
 
     def fit(self) -> tuple[bool, bool, bool]:
         """Whether its grid is well filled, it has no suite for each case, and it finds seeds."""
@@ -133,7 +133,7 @@ def _readings(tree: Tree, known: Collection[str]) -> Iterator[Reading]:
         yield Reading(None, plain)
     stills = [tree.relative(path) for _, listing in tree.walk(tree.root) for path in listing.images]
     few = list(names.values())[:: 1 + len(names) // 50]
-    for layout in LAYOUTS if names else ():
+    for layout in LAYOUTS.split() if names else ():
         usual = literal(mode(name.rpartition("/")[2] for name in few))
         for ending in ENDINGS if layout.endswith(("{case}", "{model}")) and "{seed}" not in layout else [""]:
             pattern = Pattern(f"{layout.replace('NAME', usual)}{ending}.*", cases=known)
