@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from metric_impl.errors import Missing, SettingsError, Unscored, unknown
+from metric_impl.errors import Missing, Unscored, unknown
 from metric_impl.inputs.mask_source import DeclaredGeometry, MaskSource
 from worldatlas_assets.catalog.discovery import Discovery
 from worldatlas_assets.catalog.findings import Findings
