@@ -57,7 +57,9 @@ MASKS = Stage(
     MaskFacts,
     MaskParameters(network="sam2_base_plus", image_size=1024),
     reads=[Input.MASKS],
-    network=Network(build_tracker, lambda masks: [masks.network], "metric_impl.verify.reference:build_masks"),
+    network=Network(
+        build_tracker, lambda masks: [masks.network], "metric_impl.verify.reference.masks:ReferenceMasks"
+    ),
     cost=masks_cost,
 )
 FLOW = Stage(
@@ -68,7 +70,7 @@ FLOW = Stage(
     network=Network(
         build_flow,
         lambda flow: [] if flow.network == "dis" else [flow.network],
-        "metric_impl.verify.reference:build_flow",
+        "metric_impl.verify.reference.flow:ReferenceFlow",
     ),
     cost=flow_cost,
 )

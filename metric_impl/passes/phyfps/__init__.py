@@ -30,7 +30,7 @@ PHYFPS = Stage(
     "Visual Chronometer's physical frame rate for each window.",
     PhyFpsFacts,
     PhyFpsParameters(resolution=216, clip_length=30, stride=4, short_clip_windows=5),
-    network=Network(build, lambda _: ["chronometer"], "metric_impl.verify.reference:build_phyfps"),
+    network=Network(build, lambda _: ["chronometer"], "metric_impl.verify.reference.phyfps:ReferencePhyFps"),
     cost=cost,
 )
 

@@ -34,7 +34,7 @@ TRACKS = Stage(
     TrackFacts,
     TrackParameters(support_count=2048, target_count=2048, max_frames=150, seed=17),
     reads=[Input.SAMPLE_ID],
-    network=Network(build, lambda _: CHECKPOINTS, "metric_impl.verify.reference:build_tracks"),
+    network=Network(build, lambda _: CHECKPOINTS, "metric_impl.verify.reference.tracks:ReferenceTracks"),
     cost=cost,
 )
 

@@ -13,16 +13,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from metric_impl.errors import SettingsError
 from metric_impl.kernels.precision import inference
 from metric_impl.passes.motion.records import FlowParameters
-from metric_impl.verify.reference.source import importing
+from metric_impl.verify.reference.source import Files, importing
 from metric_impl.weights.containers import read_tensors
 
 
 class ReferenceFlow:
     min_side = 57
 
-    def __init__(self, weights: Path, parameters: FlowParameters, device: str, folder: Path) -> None:
+    def __init__(self, parameters: FlowParameters, files: Files, device: str, folder: Path) -> None:
+        if parameters.network != "sea_raft":
+            raise SettingsError('DIS flow has no reference engine. Set flow.network = "sea_raft".')
         self.device = device
         self.batch_divisor = 1
         self._parameters = parameters
@@ -32,7 +35,7 @@ class ReferenceFlow:
             _accept_small_inputs(import_module("corr"))
             config = json.loads((root / "config/eval/spring-M.json").read_bytes())
             model = import_module("raft").RAFT(SimpleNamespace(**config))
-        tensors = read_tensors("sea_raft", weights)
+        tensors = read_tensors("sea_raft", files["sea_raft"])
         model.load_state_dict(
             {
                 name: torch.tensor(tensors[name.replace(".downsample.1.", ".bn3.")])

@@ -19,7 +19,7 @@ from metric_impl.kernels.precision import inference
 from metric_impl.networks.interfaces import Floats, Frame, Mask
 from metric_impl.networks.mask_parameters import MaskParameters
 from metric_impl.verify.reference.sam2_names import meta_state
-from metric_impl.verify.reference.source import importing
+from metric_impl.verify.reference.source import Files, importing
 
 CONFIGS = {"sam2_base_plus": "sam2.1_hiera_b+.yaml", "sam2_tiny": "sam2.1_hiera_t.yaml"}
 PREDICTOR = "sam2.sam2_video_predictor_legacy"
@@ -48,7 +48,7 @@ class _Frames:
 
 
 class ReferenceMasks:
-    def __init__(self, weights: Path, parameters: MaskParameters, device: str, folder: Path) -> None:
+    def __init__(self, parameters: MaskParameters, files: Files, device: str, folder: Path) -> None:
         self.device = device
         self.batch_divisor = 1
         self._parameters = parameters
@@ -57,6 +57,7 @@ class ReferenceMasks:
             module.load_video_frames = lambda video_path, **_: video_path
             module.tqdm = lambda frames, **_: frames
             predictor = _instantiate(_config(root, parameters))
+        weights = files[parameters.network]
         try:
             predictor.load_state_dict(meta_state(safetensors.torch.load_file(weights)))
         except (safetensors.SafetensorError, OSError, KeyError, RuntimeError) as error:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from metric_impl.kernels.precision import inference
 from metric_impl.parameters import NetworkParameters
-from metric_impl.verify.reference.source import importing
+from metric_impl.verify.reference.source import Files, importing
 from metric_impl.weights.containers import read_tensors
 
 # A window takes 5.6 GB, so a CPU runs them singly.
@@ -34,7 +34,7 @@ STAND_INS = {
 
 
 class ReferencePhyFps:
-    def __init__(self, weights: Path, parameters: NetworkParameters, device: str, folder: Path) -> None:
+    def __init__(self, parameters: NetworkParameters, files: Files, device: str, folder: Path) -> None:
         self.device = device
         self.batch_divisor = 1
         self._parameters = parameters
@@ -44,7 +44,7 @@ class ReferencePhyFps:
             predictor = import_module("src.models.fps_predictor").FPSPredictor
             with torch.device("meta"):
                 self._model = predictor(**options).eval()
-        tensors = read_tensors("chronometer", weights)
+        tensors = read_tensors("chronometer", files["chronometer"])
         # The mixers that are never run stay on the meta device, where any use of them is an error.
         unused = {name: tensor for name, tensor in self._model.state_dict().items() if ".conv3_tmp." in name}
         used = {name: torch.tensor(values, device=device) for name, values in tensors.items()}

@@ -10,6 +10,8 @@ from typing import Any
 
 from metric_impl.errors import CannotRun
 
+Files = Mapping[str, Path]
+
 
 @dataclass(frozen=True)
 class Repository:

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from metric_impl.kernels.jax_runtime import arithmetic, claim_device
 from metric_impl.networks.interfaces import Floats, Mask
+from metric_impl.passes.tracks import CHECKPOINTS
 from metric_impl.passes.tracks.records import TrackParameters
-from metric_impl.verify.reference.source import importing
+from metric_impl.verify.reference.source import Files, importing
 from metric_impl.weights.containers import read_tensors
 
 CHUNK = 32
@@ -27,9 +28,7 @@ STAND_INS = {"chex": SimpleNamespace(Array=Any, Numeric=Any, Shape=Any), "optax"
 
 
 class ReferenceTracks:
-    def __init__(
-        self, tapir: Path, autoencoder: Path, parameters: TrackParameters, device: str, folder: Path
-    ) -> None:
+    def __init__(self, parameters: TrackParameters, files: Files, device: str, folder: Path) -> None:
         self.batch_divisor = 1
         self._exact = parameters.precision == "float32"
         self._jax_device, self.device = claim_device(device)
@@ -39,9 +38,8 @@ class ReferenceTracks:
             autoencoder_class = import_module("tapnet.trajan.track_autoencoder").TrackAutoEncoder
             unflatten = import_module("flax.traverse_util").unflatten_dict
 
-        modules = unflatten(
-            {tuple(k.rsplit("/", 1)): v for k, v in read_tensors("bootstapir", tapir).items()}
-        )
+        tapir, autoencoder = (read_tensors(name, files[name]) for name in CHECKPOINTS)
+        modules = unflatten({tuple(k.rsplit("/", 1)): v for k, v in tapir.items()})
         self._tracker = tapir_model.ParameterizedTAPIR(modules, {}, BOOTSTAPIR)
         self._track = jax.jit(self._track_chunk)
 
@@ -51,7 +49,7 @@ class ReferenceTracks:
             def encode_tracks(self, tracks: Any, **_: Any) -> Any:
                 return tracks
 
-        variables = {"params": unflatten(read_tensors("track_autoencoder", autoencoder), sep="/")}
+        variables = {"params": unflatten(autoencoder, sep="/")}
         encoder, rest = autoencoder_class(), FromTokens(decoder_scan_chunk_size=CHUNK)
         self._encode = jax.jit(lambda *inputs: encoder.apply(variables, *inputs, method="encode_tracks"))
         self._decode = jax.jit(lambda inputs: rest.apply(variables, inputs))
