@@ -1,6 +1,7 @@
 """Temporal Calibration: the frame rate that a clip's motion implies, against the one it declares."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,50 +65,43 @@ def variation(facts: PhyFpsFacts) -> Measurement:
     return Measurement(float(np.std(rates.windows)) / mean, rates.details)
 
 
+_metric = partial(
+    Metric,
+    stage="phyfps",
+    bounds=(0.0, math.inf),
+    pairs_must_move=True,
+    series=("window_phyfps",),
+    series_frames="window_starts",
+)
 METRICS = (
-    Metric(
+    _metric(
         name="physical_fps_error",
         title="Physical FPS error",
-        stage="phyfps",
         measure=absolute_error,
         unit="frames per second",
         summary=(
             "How far the frame rate that the motion implies lies from the one that the file declares. "
             "It does not say whether motion is too fast or too slow, and means little if nothing moves."
         ),
-        bounds=(0.0, math.inf),
-        pairs_must_move=True,
-        series=("window_phyfps",),
-        series_frames="window_starts",
     ),
-    Metric(
+    _metric(
         name="physical_fps_pct_error",
         title="Physical FPS relative error",
-        stage="phyfps",
         measure=relative_error,
         unit="fraction of the declared FPS",
         summary=(
             "The physical FPS error as a fraction of the declared frame rate; it can exceed 1. "
             "It judges tempo, not smoothness or the amount of motion."
         ),
-        bounds=(0.0, math.inf),
-        pairs_must_move=True,
-        series=("window_phyfps",),
-        series_frames="window_starts",
     ),
-    Metric(
+    _metric(
         name="physical_fps_intra_video_cv",
         title="Physical FPS variation",
-        stage="phyfps",
         measure=variation,
         unit="coefficient of variation",
         summary=(
             "How much the frame rate that the motion implies drifts between the windows of one clip. "
             "A clip that is steadily too fast or too slow scores well."
         ),
-        bounds=(0.0, math.inf),
-        pairs_must_move=True,
-        series=("window_phyfps",),
-        series_frames="window_starts",
     ),
 )
