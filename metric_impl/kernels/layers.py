@@ -13,12 +13,11 @@ from torch.nn import functional as F
 
 from metric_impl.kernels.precision import cpu_has_bfloat16
 
-Activation = Literal["none", "relu", "gelu", "sigmoid"]
+Activation = Literal["none", "relu", "gelu"]
 _PLAIN: dict[Activation, Callable[[Tensor], Tensor]] = {
     "none": lambda x: x,
     "relu": F.relu_,
     "gelu": F.gelu,
-    "sigmoid": torch.sigmoid,
 }
 _AVAILABLE: bool = torch.backends.mkldnn.is_available()
 
@@ -93,10 +92,7 @@ class Linear(_Layer):
 
 
 class Conv(_Layer):
-    """activation(convolution(x) + bias + residual), in two or three dimensions, channels last.
-
-    Padding is with zeros, by default half the kernel. A residual cannot be followed by GELU.
-    """
+    """activation(convolution(x) + bias), channels last. Padding is with zeros, by default half the kernel."""
 
     def __init__(
         self,
@@ -104,33 +100,26 @@ class Conv(_Layer):
         bias: Tensor | None = None,
         activation: Activation = "none",
         *,
-        stride: int | tuple[int, ...] = 1,
+        stride: int = 1,
         padding: tuple[int, ...] | None = None,
         groups: int = 1,
         operands: torch.dtype | None = None,
     ) -> None:
-        kernel = weight.shape[2:]
-        layout = torch.channels_last if len(kernel) == 2 else torch.channels_last_3d
-        super().__init__(weight.contiguous(memory_format=layout), bias, activation, operands)
-        self.memory_format = layout
-        self.stride = (stride,) * len(kernel) if isinstance(stride, int) else stride
-        self.padding = padding or tuple(size // 2 for size in kernel)
+        super().__init__(weight.contiguous(memory_format=torch.channels_last), bias, activation, operands)
+        self.stride = stride, stride
+        self.padding = padding or tuple(size // 2 for size in weight.shape[2:])
         self.groups = groups
         self._packed: tuple[torch.Size, Tensor] | None = None
 
-    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        x = self._cast(x).contiguous(memory_format=self.memory_format)
+    def forward(self, x: Tensor) -> Tensor:
+        x = self._cast(x).contiguous(memory_format=torch.channels_last)
         if not uses_onednn(x):
-            convolve = F.conv2d if x.ndim == 4 else F.conv3d
-            y = convolve(x, self.weight, self.bias, self.stride, self.padding, 1, self.groups)
-            return self._finish(y, residual)
-        geometry = (self.padding, self.stride, (1,) * len(self.stride), self.groups)
+            y = F.conv2d(x, self.weight, self.bias, self.stride, self.padding, 1, self.groups)
+            return self._finish(y, None)
+        geometry = (self.padding, self.stride, (1, 1), self.groups)
         # The best layout depends on the input's size, which changes only between videos.
         if self._packed is None or self._packed[0] != x.shape:
             packed = torch.ops.mkldnn._reorder_convolution_weight(self.weight, *geometry, x.shape)
             self._packed = (x.shape, packed)
-        fused, layer = torch.ops.mkldnn._convolution_pointwise, (self._packed[1], self.bias, *geometry)
-        if residual is None:
-            return cast(Tensor, fused(x, *layer, self.activation, [], "none"))
-        after = None if self.activation == "none" else self.activation
-        return cast(Tensor, fused.binary(x, residual, *layer, "add", None, after, [], None))
+        fused = torch.ops.mkldnn._convolution_pointwise
+        return cast(Tensor, fused(x, self._packed[1], self.bias, *geometry, self.activation, [], "none"))

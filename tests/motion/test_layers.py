@@ -34,18 +34,16 @@ def test_unpacked_product_agrees_with_the_plain_path(monkeypatch):
     assert_paths_agree(monkeypatch, lambda x: layers.linear(x, weight), torch.randn(3, 5, 17))
 
 
-@pytest.mark.parametrize(("activation", "with_residual"), FUSIONS)
+@pytest.mark.parametrize("activation", ["none", "relu", "gelu"])
 @pytest.mark.parametrize(
     ("shape", "options"),
     [
         ((12, 8, 3, 3), {}),
         ((12, 8, 1, 1), {"stride": 2}),
         ((8, 1, 7, 7), {"groups": 8}),
-        ((12, 8, 3, 3, 3), {"stride": (1, 2, 2), "padding": (0, 1, 1)}),
     ],
 )
-def test_convolution_agrees_with_the_plain_path(monkeypatch, shape, options, activation, with_residual):
+def test_convolution_agrees_with_the_plain_path(monkeypatch, shape, options, activation):
     layer = layers.Conv(torch.randn(shape) / 8, torch.randn(shape[0]), activation, **options)
     for side in 9, 14:
-        x = torch.randn(2, 8, *[side] * (len(shape) - 2))
-        assert_paths_agree(monkeypatch, layer, x, with_residual)
+        assert_paths_agree(monkeypatch, layer, torch.randn(2, 8, side, side))
