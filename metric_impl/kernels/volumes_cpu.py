@@ -12,15 +12,10 @@ from metric_impl.kernels import winograd
 from metric_impl.kernels.allocator import release_freed_memory
 from metric_impl.kernels.threads import Workers, buffer
 from metric_impl.kernels.volumes import Layers
-from metric_impl.kernels.winograd import Filters, Prepare, Tiling
+from metric_impl.kernels.winograd import Filters, Prepare
 
-# By input width. Larger tiles save products and lose accuracy; larger batches spread the cost of a
-# call and of its filters' transform, and leave the cache.
-TILINGS = {
-    128: Tiling(time=6, rows=6, columns=6, batch=288),
-    256: Tiling(time=6, rows=6, columns=6, batch=270),
-    512: Tiling(time=6, rows=6, columns=6, batch=405),
-}
+# By input width. Larger batches spread the cost of a call and of its filters' transform, and leave the cache.
+BATCHES = {128: 288, 256: 270, 512: 405}
 # The values whose moments are taken in float32 at once.
 MOMENT_RUN = 2**17
 WINOGRAD_WEIGHT = re.compile(r".*(conv[12]|_tmp\.conv|conv_out)\.weight")
@@ -74,7 +69,7 @@ class CpuLayers(Layers):
         return mean[None], mean_square[None]
 
     def _filters(self, name: str, x: Tensor) -> Filters:
-        return Filters(*self.affine(name), TILINGS[x.shape[-1]])
+        return Filters(*self.affine(name), BATCHES[x.shape[-1]])
 
     def _activation(self, norm: str, x: Tensor) -> Prepare:
         (scale,), (shift,) = self.scale_and_shift(norm, x)

@@ -24,6 +24,7 @@ Prepare = Callable[[Tensor, Tensor], object]
 """Writes a piece of the input, perhaps normalised and activated, to the second tensor."""
 
 # Where F(m, 3) interpolates, besides infinity: short binary fractions that keep rounding errors small.
+# Larger tiles save products and lose accuracy.
 POINTS = {
     2: (0, 1, -1),
     4: (0, 5 / 8, -5 / 8, 25 / 16, -25 / 16),
@@ -38,20 +39,12 @@ PLANES_VALUES = 72 * 10**6
 MIN_CHANNELS = 64
 
 
-class Tiling(NamedTuple):
-    """The largest tile along each axis (a key of `POINTS`), and how many tiles share a matrix product."""
-
-    time: int
-    rows: int
-    columns: int
-    batch: int
-
-
 class Filters(NamedTuple):
     weight: Tensor
     """From `arrange`."""
     bias: Tensor
-    tiling: Tiling
+    batch: int
+    """How many tiles share a matrix product."""
     relu: bool = False
 
 
@@ -71,9 +64,9 @@ def arrange(weight: Tensor) -> Tensor:
 class Conv(nn.Module):
     """A 3 × 3 convolution of stride 1 on the calling thread, in place of an `layers.Conv`."""
 
-    def __init__(self, weight: Tensor, bias: Tensor, relu: bool, tiling: Tiling) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, relu: bool) -> None:
         super().__init__()
-        self.filters = Filters(arrange(weight[:, :, None]), bias, tiling, relu)
+        self.filters = Filters(arrange(weight[:, :, None]), bias, batch=720, relu=relu)
 
     def forward(self, x: Tensor) -> Tensor:
         frames = x.permute(0, 2, 3, 1).contiguous()
@@ -85,7 +78,6 @@ class Conv(nn.Module):
 
 def replace_convolutions(model: nn.Module) -> None:
     """Every `layers.Conv` that Winograd's method makes faster."""
-    tiling = Tiling(time=1, rows=6, columns=6, batch=720)
     for parent in list(model.modules()):
         for name, layer in parent.named_children():
             if (
@@ -94,7 +86,7 @@ def replace_convolutions(model: nn.Module) -> None:
                 and min(layer.weight.shape[:2]) >= MIN_CHANNELS
             ):
                 assert layer.bias is not None
-                setattr(parent, name, Conv(layer.weight, layer.bias, layer.activation == "relu", tiling))
+                setattr(parent, name, Conv(layer.weight, layer.bias, layer.activation == "relu"))
 
 
 def convolve_frames(
@@ -109,7 +101,7 @@ def convolve_frames(
 def add_convolved_volume(x: Tensor, filters: Filters, workers: Workers, prepare: Prepare) -> None:
     """x += the 3 × 3 × 3 convolution of prepare(x), for a filter that keeps the width."""
     assert x.is_contiguous()
-    tile = _tile_size(len(x), filters.tiling.time)
+    tile = _tile_size(len(x))
     frames_at_once = tile * max(1, PLANES_VALUES // ((tile + 2) * x[0].numel()))
     before = buffer("frame before", *x.shape[1:]).zero_()
     for start in range(0, len(x), frames_at_once):
@@ -167,10 +159,9 @@ def transform(tile: int) -> Transform:
     return Transform(*(np.ascontiguousarray(matrix, np.float32) for matrix in matrices))
 
 
-def _tile_size(length: int, largest: int) -> int:
+def _tile_size(length: int) -> int:
     # Transforming the filters costs about as much as one more tile.
-    tiles = [tile for tile in POINTS if tile <= largest]
-    return min(tiles, key=lambda tile: (math.ceil(length / tile) + 1) * (tile + 2))
+    return min(POINTS, key=lambda tile: (math.ceil(length / tile) + 1) * (tile + 2))
 
 
 class _Plane:
@@ -180,12 +171,11 @@ class _Plane:
         self.frames, self.height, self.width, self.inputs = x.shape
         self.padded_outputs = filters.weight.shape[2] * WIDTH
         self.relu = filters.relu
-        self.tile_height = _tile_size(self.height, filters.tiling.rows)
-        self.tile_width = _tile_size(self.width, filters.tiling.columns)
+        self.tile_height, self.tile_width = _tile_size(self.height), _tile_size(self.width)
         self.rows, self.columns = transform(self.tile_height), transform(self.tile_width)
         self.tiles_across = math.ceil(self.width / self.tile_width)
         self.padded_width = self.tiles_across * self.tile_width + 2
-        self.strips_at_once = max(1, filters.tiling.batch // self.tiles_across)
+        self.strips_at_once = max(1, filters.batch // self.tiles_across)
 
     def split(self, count: int, whole_frames: bool) -> list[Sequence[Strip]]:
         """Parts that can run side by side. In place, each would overwrite rows that its neighbour needs."""

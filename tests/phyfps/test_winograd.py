@@ -12,12 +12,11 @@ from torch.nn import functional as F
 from metric_impl.kernels import winograd
 from metric_impl.kernels.lanes import WIDTH
 from metric_impl.kernels.threads import Workers
-from metric_impl.kernels.winograd import POINTS, Filters, Tiling
+from metric_impl.kernels.winograd import Filters
 
-tiles = st.sampled_from(list(POINTS))
 cases = given(
     size=st.tuples(st.integers(1, 31), st.integers(1, 40), st.integers(1, 40)),
-    tiling=st.builds(Tiling, tiles, tiles, tiles, st.integers(1, 60)),
+    batch=st.integers(1, 60),
     threads=st.sampled_from([1, 2, 3, 11]),
 )
 
@@ -40,7 +39,7 @@ def buffers_start_as_nan():
         yield
 
 
-def layer(size, outputs, depth, tiling):
+def layer(size, outputs, depth, batch):
     torch.manual_seed(0)
     x, weight, bias = (
         torch.randn(*size, WIDTH),
@@ -48,7 +47,7 @@ def layer(size, outputs, depth, tiling):
         torch.randn(outputs),
     )
     direct = F.conv3d(prepared(x).movedim(-1, 0), weight, bias, padding="same").movedim(0, -1)
-    return x, Filters(winograd.arrange(weight), bias, tiling), direct
+    return x, Filters(winograd.arrange(weight), bias, batch), direct
 
 
 def prepared(source, target=None):
@@ -61,8 +60,8 @@ def prepared(source, target=None):
 @pytest.mark.parametrize(
     ("outputs", "in_place"), [(WIDTH, True), (WIDTH, False), (3, False), (WIDTH + 7, False)]
 )
-def test_frames_agree_with_direct_convolution(outputs, in_place, size, tiling, threads):
-    x, filters, direct = layer((size[0] % 4 + 1, *size[1:]), outputs, 1, tiling)
+def test_frames_agree_with_direct_convolution(outputs, in_place, size, batch, threads):
+    x, filters, direct = layer((size[0] % 4 + 1, *size[1:]), outputs, 1, batch)
     out = x if in_place else torch.empty_like(direct).contiguous()
     with torch_threads(threads), Workers() as workers:
         winograd.convolve_frames(x, filters, out, workers, prepared)
@@ -72,8 +71,8 @@ def test_frames_agree_with_direct_convolution(outputs, in_place, size, tiling, t
 @settings(max_examples=40)
 @cases
 @pytest.mark.parametrize("held", [1, 8_000 * WIDTH, winograd.PLANES_VALUES])
-def test_volumes_agree_with_direct_convolution(held, size, tiling, threads):
-    x, filters, direct = layer(size, WIDTH, 3, tiling)
+def test_volumes_agree_with_direct_convolution(held, size, batch, threads):
+    x, filters, direct = layer(size, WIDTH, 3, batch)
     expected = x + direct
     with torch_threads(threads), Workers() as workers, patch.object(winograd, "PLANES_VALUES", held):
         winograd.add_convolved_volume(x, filters, workers, prepared)
@@ -83,8 +82,8 @@ def test_volumes_agree_with_direct_convolution(held, size, tiling, threads):
 @settings(max_examples=20)
 @cases
 @pytest.mark.parametrize("in_place", [True, False])
-def test_it_runs_without_preparation_and_with_relu(in_place, size, tiling, threads):
-    x, filters, direct = layer((size[0] % 4 + 1, *size[1:]), WIDTH, 1, tiling)
+def test_it_runs_without_preparation_and_with_relu(in_place, size, batch, threads):
+    x, filters, direct = layer((size[0] % 4 + 1, *size[1:]), WIDTH, 1, batch)
     source = prepared(x)
     out = source if in_place else x
     with torch_threads(threads), Workers() as workers:
