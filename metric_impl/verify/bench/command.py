@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -61,7 +60,7 @@ def bench(
         try:
             path = video or clips.draw_video(Path(scratch), width, height, frames, instances)
             clip = clips.open_clip(path, masks or (), instances, Path(scratch))
-            for row in runner.compare(chosen, clip, protocol, device, reference, full, _say):
+            for row in runner.compare(chosen, clip, protocol, device, reference, full):
                 rows.append(row)
                 if as_json:
                     print(json.dumps(vars(row) | clip.facts, default=vars, allow_nan=False), flush=True)
@@ -78,7 +77,3 @@ def _parse_size(size: str) -> tuple[int, int]:
     if not sides or not all(114 <= side <= 4096 and side % 2 == 0 for side in sides):
         raise SettingsError(f"--size takes two even numbers from 114 to 4096, as in 1280x720; got {size!r}.")
     return sides[0], sides[1]
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)

@@ -1,5 +1,6 @@
 """Runs each network on each engine in turn, every one in a fresh process."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -43,7 +44,6 @@ def compare(
     device: str,
     reference: Path | None,
     full: bool,
-    say: Callable[[str], None],
 ) -> Iterator[Row]:
     """One row a network, then their total if all were asked for."""
     device = _in_fresh_process(resolve_device, device)
@@ -55,7 +55,7 @@ def compare(
                 key: file.path if file else _in_fresh_process(write_generated, key, Path(scratch))
                 for key, file in found.items()
             }
-            run = partial(_run, worker.Order(name, protocol, files, clip, device, reference, full), say)
+            run = partial(_run, worker.Order(name, protocol, files, clip, device, reference, full))
             runs = [ours := run()]
             # Its authors run SAM in float32 on a CPU. It gets bfloat16 too, so that the ratio hides nothing.
             if reference and ours.bfloat16:
@@ -68,10 +68,11 @@ def compare(
         yield total(rows)
 
 
-def _run(order: worker.Order, say: Callable[[str], None], **changes: str) -> worker.Run:
+def _run(order: worker.Order, **changes: str) -> worker.Run:
     values = order.protocol.stage_values
     changed = values[order.network] | changes
-    say(f"Timing {order.network} on the {changed['engine']} engine, precision {changed['precision']}")
+    message = f"Timing {order.network} on the {changed['engine']} engine, precision {changed['precision']}"
+    print(message, file=sys.stderr, flush=True)
     protocol = replace(order.protocol, stage_values={**values, order.network: changed})
     return _in_fresh_process(worker.run, replace(order, protocol=protocol), monotonic())
 
