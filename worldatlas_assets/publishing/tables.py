@@ -11,7 +11,6 @@ from duckdb import DuckDBPyConnection
 from metric_impl.files import fingerprint
 from worldatlas_assets.publishing import ranking_tables as rankings
 from worldatlas_assets.publishing import schema
-from worldatlas_assets.publishing.schema import insert
 from worldatlas_assets.store import FORMAT_VERSION, rows
 from worldatlas_assets.store.parts import PartStore
 from worldatlas_assets.store.revisions import Revision, now
@@ -45,7 +44,8 @@ def fill(
         connection.execute(f"DELETE FROM {table} WHERE revision IN ?::VARCHAR[]", [outdated])
     for revision in revisions:
         if (digest := new[revision.revision]) != old.get(revision.revision):
-            _insert_revision(connection, revision, _is_current(revision, revisions), digest)
+            for table, its_rows in _tables(revision, _is_current(revision, revisions), digest).items():
+                schema.insert(connection, table, ({"revision": revision.revision} | row for row in its_rows))
             rankings.add_rankings(connection, revision.revision)
 
 
@@ -70,16 +70,8 @@ def _fill_rows(connection: DuckDBPyConnection, table: str, parts: PartStore, wan
         )
 
 
-def _insert_revision(
-    connection: DuckDBPyConnection, revision: Revision, is_current: bool, digest: str
-) -> None:
-    def add(table: str, rows: Iterable[dict[str, Any]]) -> None:
-        insert(connection, table, ({"revision": revision.revision} | row for row in rows))
-
-    add(
-        "stored_revisions",
-        [{"record": revision.model_dump_json(), "cases": revision.cases, "digest": digest}],
-    )
+def _tables(revision: Revision, is_current: bool, digest: str) -> dict[str, Iterable[dict[str, Any]]]:
+    """The revision's rows, by table."""
     plain = {
         "protocol",
         "imported",
@@ -88,27 +80,9 @@ def _insert_revision(
         "last_published_at",
         "sample",
     }
-    about = revision.model_dump(include=plain) | {
-        "is_current": is_current,
-        "official": not revision.unofficial_because,
-    }
-    add(
-        "protocols",
-        [about | {key: json.dumps(getattr(revision, key)) for key in ("parameters", "weights", "versions")}],
-    )
-    add(
-        "metrics",
-        ({"metric": name, **m.model_dump(exclude={"deciders"})} for name, m in revision.metrics.items()),
-    )
-    add(
-        "cells",
-        (
-            cell.model_dump(exclude={"part"})
-            | {"stale": not cell.part, "reference": cell.model in revision.references}
-            | {"counted": revision.counted.get(cell.suite, {}).get(cell.metric)}
-            for cell in revision.cells
-        ),
-    )
+    about = revision.model_dump(include=plain)
+    about |= {"is_current": is_current, "official": not revision.unofficial_because}
+    about |= {key: json.dumps(getattr(revision, key)) for key in ("parameters", "weights", "versions")}
     shared = {
         name: {"protocol": revision.protocol, "official": metric.official, "fingerprint": metric.fingerprint}
         | metric.calibration.model_dump(include={"mean", "std"})
@@ -116,12 +90,26 @@ def _insert_revision(
         | {f"score_{n}": score for n, score in enumerate(metric.calibration.scores)}
         for name, metric in revision.metrics.items()
     }
-    add(
-        "history_cells",
-        (c.model_dump(exclude={"cases", "why"}) | shared[c.metric] for c in revision.cells if c.part),
-    )
-    add("video_parts", (videos.model_dump() for videos in revision.videos))
-    add("pair_history", map(_pair_row, revision.pairs))
+    return {
+        "stored_revisions": [
+            {"record": revision.model_dump_json(), "cases": revision.cases, "digest": digest}
+        ],
+        "protocols": [about],
+        "metrics": (
+            {"metric": name, **m.model_dump(exclude={"deciders"})} for name, m in revision.metrics.items()
+        ),
+        "cells": (
+            cell.model_dump(exclude={"part"})
+            | {"stale": not cell.part, "reference": cell.model in revision.references}
+            | {"counted": revision.counted.get(cell.suite, {}).get(cell.metric)}
+            for cell in revision.cells
+        ),
+        "history_cells": (
+            c.model_dump(exclude={"cases", "why"}) | shared[c.metric] for c in revision.cells if c.part
+        ),
+        "video_parts": (videos.model_dump() for videos in revision.videos),
+        "pair_history": map(_pair_row, revision.pairs),
+    }
 
 
 def _pair_row(pair: dict[str, Any]) -> dict[str, Any]:
