@@ -3,10 +3,10 @@
 import json
 import logging
 import shutil
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -88,18 +88,15 @@ class Build:
         for leftover in self.root.glob(TEMPORARY_NAMES):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
         # DuckDB cannot write below a path with a question mark: it takes the rest for a URL's query.
-        place = Path(tempfile.gettempdir()) if "?" in str(self.root) else self.root
-        (scratch := place / temporary_name()).mkdir(0o700)
-        try:
-            must_keep = self._write(built := scratch / "built.duckdb")
+        place = None if "?" in str(self.root) else self.root
+        with TemporaryDirectory(prefix=temporary_name(), dir=place) as scratch:
+            must_keep = self._write(built := Path(scratch, "built.duckdb"))
             digest = sha256(built)
             with replacing(self.database) as temporary:
                 shutil.move(built, temporary)
                 if must_keep:
                     user_tables.set_aside(self.database)
                 user_tables.write_ahead_log(self.database).unlink(missing_ok=True)
-        finally:
-            shutil.rmtree(scratch)
         if self.current:
             _write_audit(self.root / AUDIT_FILE, self.current)
         Published(contents=self.contents, sha256=digest, layout=tables.LAYOUT).save(self.record)
