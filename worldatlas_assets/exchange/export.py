@@ -12,6 +12,7 @@ from metric_impl.files import replacing, write_json
 from worldatlas_assets.exchange.spreadsheet import write_csv
 from worldatlas_assets.exchange.upstream_out import write_report
 from worldatlas_assets.publishing.database import stream
+from worldatlas_assets.rankings.revisions import records
 
 FORMATS = ("upstream", "parquet", "csv")
 MARKER = "worldatlas_export.json"
@@ -29,9 +30,7 @@ def export_revision(
         raise SettingsError(
             f"{folder} is not empty. Name a new folder: an export neither overwrites nor mixes."
         )
-    [about] = (
-        connection.sql("FROM protocols WHERE revision = ?", params=[revision]).to_arrow_table().to_pylist()
-    )
+    [about] = records(connection.execute("FROM protocols WHERE revision = ?", [revision]))
     provenance = {"format": 1}
     provenance |= {key: about[key] for key in ("revision", "official", "unofficial_because", "sample")}
     provenance |= {key: json.loads(about[key]) for key in ("parameters", "weights", "versions")}
