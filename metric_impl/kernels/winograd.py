@@ -22,6 +22,8 @@ from metric_impl.kernels.threads import Workers, buffer
 
 Prepare = Callable[[Tensor, Tensor], object]
 """Writes a piece of the input, perhaps normalised and activated, to the second tensor."""
+Strip = tuple[int, int]
+"""One row of tiles: its frame and its top row."""
 
 # Where F(m, 3) interpolates, besides infinity: short binary fractions that keep rounding errors small.
 # Larger tiles save products and lose accuracy.
@@ -46,13 +48,6 @@ class Filters(NamedTuple):
     batch: int
     """How many tiles share a matrix product."""
     relu: bool = False
-
-
-class Strip(NamedTuple):
-    """One row of tiles."""
-
-    frame: int
-    top: int
 
 
 def arrange(weight: Tensor) -> Tensor:
@@ -180,7 +175,7 @@ class _Plane:
     def split(self, count: int, whole_frames: bool) -> list[Sequence[Strip]]:
         """Parts that can run side by side. In place, each would overwrite rows that its neighbour needs."""
         tops = range(0, self.height, self.tile_height)
-        strips = [Strip(frame, top) for frame in range(self.frames) for top in tops]
+        strips = [(frame, top) for frame in range(self.frames) for top in tops]
         length = (
             math.ceil(self.frames / count) * len(tops) if whole_frames else math.ceil(len(strips) / count)
         )
