@@ -43,16 +43,12 @@ def join(address: str, device: str) -> Iterator["Cluster"]:
 
 class Cluster(Executor):
     def __init__(self, client: Client, address: str, device: str) -> None:
-        super().__init__(f"the cluster at {address}")
+        super().__init__(f"the cluster at {address}", max(1, len(client.nthreads())))
         self._client, self._address, self._device = client, address, device
         self._pool = client.get_executor(pure=False)
         self._suspects: list[Job] = []
         self._alone: Job | None = None
-        self._size, self._staffed_at = len(client.nthreads()), time.monotonic()
-
-    @property
-    def size(self) -> int:
-        return max(1, self._size)
+        self._staffed_at = time.monotonic()
 
     def has_room(self) -> bool:
         return not (self._suspects or self._alone) and super().has_room()
@@ -85,8 +81,9 @@ class Cluster(Executor):
 
     def _count_workers(self) -> None:
         with self._connected():
-            self._size = len(self._client.nthreads())
-        if self._size:
+            workers = len(self._client.nthreads())
+        self.size = max(1, workers)
+        if workers:
             self._staffed_at = time.monotonic()
         elif time.monotonic() - self._staffed_at > NO_WORKER_SECONDS:
             raise CannotRun(

@@ -23,14 +23,11 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NU
 class LocalWorkers(Executor):
     def __init__(self, workers: list[Worker], device: str) -> None:
         first = workers[0].call(describe_device, device)
-        super().__init__(first if len(workers) == 1 else f"{len(workers)} workers, the first on {first}")
+        size = len(workers)
+        super().__init__(first if size == 1 else f"{size} workers, the first on {first}", size)
         self._threads = {worker: ThreadPoolExecutor(2) for worker in workers}
         self._given: dict[Worker, list[Future[Outcomes]]] = {worker: [] for worker in workers}
         self._device = device
-
-    @property
-    def size(self) -> int:
-        return len(self._threads)
 
     def submit(self, job: Job) -> None:
         for futures in self._given.values():

@@ -8,14 +8,11 @@ from worldatlas_assets.workers.worker import Outcomes
 
 
 class Executor(ABC):
-    def __init__(self, description: str) -> None:
+    def __init__(self, description: str, size: int) -> None:
         self.description = description
-        self.running: dict[Future[Outcomes], Job] = {}
-
-    @property
-    @abstractmethod
-    def size(self) -> int:
+        self.size = size
         """How many videos it works on at once."""
+        self.running: dict[Future[Outcomes], Job] = {}
 
     @abstractmethod
     def submit(self, job: Job) -> None: ...
