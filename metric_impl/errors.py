@@ -2,7 +2,7 @@
 
 import difflib
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING, ClassVar
 
@@ -81,6 +81,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> SettingsError:
     hint = f"Did you mean {nearest[0]!r}?" if nearest else "There are none."
     choices = f" Choose from: {', '.join(names)}." if 1 < len(names) <= 12 else ""
     return SettingsError(f"Unknown {kind} {name!r}. {hint}{choices}")
+
+
+def require_known(kind: str, names: Iterable[str] | None, known: Collection[str]) -> None:
+    for name in set(names or ()).difference(known):
+        raise unknown(kind, name, known)
 
 
 def explain(error: "ValidationError") -> str:

@@ -5,7 +5,7 @@ import json
 import os
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -35,9 +35,13 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def write_json(path: Path, value: object, indent: int | None = None) -> None:
+def write_file(path: Path, content: str | bytes) -> None:
     with replacing(path) as temporary:
-        temporary.write_text(json.dumps(value, indent=indent), encoding="utf-8")
+        temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_json(path: Path, value: object, indent: int | None = None) -> None:
+    write_file(path, json.dumps(value, indent=indent))
 
 
 def as_json(value: object) -> Any:
@@ -73,15 +77,19 @@ class HashCache:
             self._known = json.loads(path.read_bytes())
 
     def sha256(self, file: Path | str) -> str:
+        return self.recall(file, sha256)
+
+    def recall(self, file: Path | str, compute: Callable[[str], str], kind: str = "") -> str:
+        """Another `kind` of fact than the hash is kept apart from it."""
         name = os.fspath(file)
         stat = os.stat(name)  # noqa: PTH116
-        known = self._known.get(name)
+        known = self._known.get(kind + name)
         if known and known[0] == signature(stat):
             return known[1]
         settled = time.time_ns() - stat.st_ctime_ns > CLOCK_TICK_NS
-        digest = sha256(name)
+        digest = compute(name)
         if settled:
-            self._known[name] = [signature(stat), digest]
+            self._known[kind + name] = [signature(stat), digest]
             self._changed = True
         return digest
 

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from metric_impl.calibration import Calibration
-from metric_impl.errors import SettingsError, explain, unknown
+from metric_impl.errors import SettingsError, explain, require_known, unknown
 from metric_impl.parameters import Parameters
 from metric_impl.passes.base import P, Stage
 from metric_impl.plugins import PluginFile
@@ -175,8 +175,7 @@ def _build(name: str, plugins: tuple[PluginFile, ...], values: Mapping[str, Any]
         m: {k: tree[m].pop(k) for k in MetricEntry.model_fields if k in tree[m]} for m in registry.metrics
     }
     boards = {str(entry["dimension"]) for entry in written.values() if "calibration" in entry}
-    for board in set(tree["boards"]) - boards:
-        raise unknown("board", board, boards)
+    require_known("board", tree["boards"], boards)
     beside = [
         m for m, entry in written.items() if entry["dimension"] in tree["boards"] or m in registry.named
     ]

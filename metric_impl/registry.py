@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from metric_impl.errors import SettingsError, unknown
+from metric_impl.errors import SettingsError, require_known, unknown
 from metric_impl.metrics.base import Metric
 from metric_impl.passes.base import Input, Pass, Stage
 from metric_impl.plugins import Declarations, PluginFile, find
@@ -33,8 +33,7 @@ class Registry:
                 raise SettingsError(f"{declarations.origin}: {error}") from error
         self.aliases = {alias: metric.name for metric in self.metrics.values() for alias in metric.aliases}
         for metric in self.metrics.values():
-            if metric.stage not in self.stages:
-                raise unknown(f"stage of the metric {metric.name}:", metric.stage, self.stages)
+            require_known(f"stage of the metric {metric.name}:", [metric.stage], self.stages)
 
     def metric(self, name: str) -> Metric:
         """By name or alias."""
@@ -66,6 +65,10 @@ class Registry:
     def reads(self, stage: str) -> frozenset[Input]:
         return frozenset(Input(each) for earlier in self.behind(stage) for each in earlier.reads)
 
+    def reads_masks(self, metrics: Iterable[str]) -> bool:
+        """Passes over those that are not known here."""
+        return any(Input.MASKS in self.reads(self.metrics[m].stage) for m in metrics if m in self.metrics)
+
     def columns(self, stages: Iterable[str]) -> list[str]:
         return sorted({name for stage in stages for each in self.behind(stage) for name in each.columns})
 
@@ -88,8 +91,7 @@ class Registry:
             for index, stage in enumerate(each.stages):
                 if not {*stage.needs, stage.work} <= {other.name for other in each.stages[: index + 1]}:
                     raise SettingsError(f"{stage.name} may use only earlier stages of its own pass.")
-                for name in set(stage.reads) - set(Input):
-                    raise unknown("input", name, map(str, Input))
+                require_known("input", stage.reads, list(map(str, Input)))
                 if isinstance(stage.columns, str):
                     raise SettingsError(f'columns must be a tuple, such as ("{stage.columns}",).')
                 _enter(self.stages, stage)

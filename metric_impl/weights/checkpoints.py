@@ -12,7 +12,7 @@ from huggingface_hub import constants as hub
 from platformdirs import user_cache_path
 
 from metric_impl.errors import CannotRun, SettingsError
-from metric_impl.files import HashCache, fingerprint, replacing
+from metric_impl.files import HashCache, fingerprint, write_file
 
 FOLDER_VARIABLE = "WORLDATLAS_WEIGHTS"
 SAFETENSORS = "model.safetensors"
@@ -195,8 +195,7 @@ def record_check(name: str, sha256: str, failure: str | None) -> None:
 
 def _record(path: Path, text: str) -> None:
     try:
-        with replacing(path) as temporary:
-            temporary.write_text(text, encoding="utf-8")
+        write_file(path, text)
     except OSError as error:
         raise CannotRun(f"Cannot keep a record of the weights in {cache_folder()}: {error}") from error
 

@@ -2,13 +2,11 @@
 
 import re
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from metric_impl.errors import SettingsError
-from metric_impl.inputs.encode import write_h264
 from tests.catalog.trees import grid
 from worldatlas_assets.catalog.pattern import Pattern
 
@@ -123,14 +121,9 @@ def test_a_plain_tree_is_not_doubted(tree, files):
     assert sorted(tree.catalog().models) == sorted({name.split("/")[0] for name in files})
 
 
-@pytest.mark.parametrize(("template", "exit_code"), [("{case}/{model}.mp4", 2), ("{model}/{case}.mp4", 0)])
-def test_where_names_say_nothing_first_frames_tell_cases_from_models(tree, template, exit_code):
-    for shade, case in (40, "fox"), (140, "boat"):
-        for noise, model in enumerate(["alpha", "beta"]):
-            frames = np.full((2, 32, 32, 3), shade + noise, np.uint8)
-            write_h264(tree.predictions / template.format(model=model, case=case), frames, 8)
-    result = tree.init()
-    assert (result.exit_code, "{case}/{model}.*" in result.stderr) == (exit_code, bool(exit_code))
+def test_where_names_say_nothing_a_folder_with_an_input_image_is_a_case(tree):
+    tree.add(*grid("{case}/{model}.mp4", "ab", "xy"), *grid("{case}/original.png", "ab", "xy"))
+    assert "'{case}/{model}.*' --input '{case}/original.*'" in tree.init().stderr
 
 
 def test_a_doubt_can_be_overruled(tree):

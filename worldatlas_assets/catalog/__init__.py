@@ -7,13 +7,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from metric_impl.errors import Missing, Unscored, unknown
+from metric_impl.files import HashCache
+from metric_impl.inputs.folders import content_hash
 from metric_impl.inputs.mask_source import DeclaredGeometry, MaskSource
 from worldatlas_assets.catalog.discovery import Discovery
 from worldatlas_assets.catalog.findings import Findings
 from worldatlas_assets.catalog.manifest import DEFAULT_SUITE, Case, read_manifest
 from worldatlas_assets.catalog.masks import CaseMasks, MaskFinder, with_default_masks
 from worldatlas_assets.catalog.owing import Past, Seed, absent_seeds, too_few, withdrawn
-from worldatlas_assets.catalog.predictions import Claim, Contents, Model, Prediction
+from worldatlas_assets.catalog.predictions import Claim, Model, Prediction
 from worldatlas_assets.catalog.sample import sampling_order
 from worldatlas_assets.workspace.settings import Workspace
 
@@ -57,8 +59,7 @@ class Catalog:
         """`more` are cases to try out beside the manifest's."""
         self._more = list(more)
         self.workspace, self.sample, self.past = workspace, sample, past or Past()
-        self._contents = Contents(workspace.root / "cache")
-        self.hashes = self._contents.hashes
+        self.hashes = HashCache(workspace.root / "cache" / "hashes.json")
         self._remap = {old: workspace.locate(new) for old, new in workspace.settings.remap.items()}
         self._masks = MaskFinder(workspace.root, self.hashes)
         self._entries: dict[Partition, list[Entry]] = {}
@@ -76,7 +77,7 @@ class Catalog:
             if not (self.discovery.is_away(name) or name in self.past.models()):
                 raise unknown("model in worldatlas.toml", name, found)
         return {
-            name: Model(files, self._contents, self._remap, self._claim)
+            name: Model(files, self.hashes, self._remap, self._claim)
             for name, files in found.items()
             if name not in settings.retired
         }
@@ -125,7 +126,7 @@ class Catalog:
         if partition not in self._entries:
             cases = self.suites[partition.suite] if partition in self.partitions else []
             self._entries[partition] = list(self._entries_of(*partition, cases)) if cases else []
-            self._contents.save()
+            self.hashes.save(at_most_every=30)
         return self._entries[partition]
 
     def unchanged(self, entry: Entry) -> bool:
@@ -173,7 +174,7 @@ class Catalog:
 
     def _sha256(self, path: str) -> str | None:
         try:
-            return self._contents.sha256(path)
+            return content_hash(path, self.hashes.sha256)
         except OSError:
             return None
 

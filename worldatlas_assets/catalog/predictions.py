@@ -1,17 +1,14 @@
 """Finds one model's videos of each case: by name, or by upstream's binding."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
 
-from metric_impl import __version__
 from metric_impl.errors import Failed, Missing, SettingsError, Unscored
-from metric_impl.files import HashCache, write_json
+from metric_impl.files import HashCache
 from metric_impl.inputs.folders import content_hash, reading_revision
 from metric_impl.inputs.mask_source import DeclaredGeometry
 from worldatlas_assets.catalog.bindings import Binding, EvaluationRow, read_bindings, ties
@@ -48,41 +45,12 @@ class Prediction:
         return f"{self.sha256}+{self.reading}" if self.reading else self.sha256
 
 
-class Contents:
-    """What files hold, remembered between runs."""
-
-    def __init__(self, folder: Path) -> None:
-        self.hashes = HashCache(folder / "hashes.json")
-        self._path, self._changed = folder / "readings.json", False
-        self._readings: dict[str, str] = {}
-        with suppress(OSError, ValueError, KeyError):
-            self._readings = json.loads(self._path.read_bytes())[__version__]
-
-    def sha256(self, path: str) -> str:
-        return content_hash(path, self.hashes.sha256)
-
-    def reading(self, path: str, sha256: str) -> str:
-        """To tell, an animated image has to be walked."""
-        if not path.lower().endswith((".gif", ".apng", ".png", ".webp")):
-            return reading_revision(path)
-        if sha256 not in self._readings:
-            self._readings[sha256], self._changed = reading_revision(path), True
-        return self._readings[sha256]
-
-    def save(self) -> None:
-        self.hashes.save(at_most_every=30)
-        if self._changed:
-            with suppress(OSError):
-                write_json(self._path, {__version__: self._readings})
-            self._changed = False
-
-
 class Model:
     def __init__(
-        self, files: Files, contents: Contents, remap: Mapping[str, Path], claim: Callable[[Case], Claim]
+        self, files: Files, hashes: HashCache, remap: Mapping[str, Path], claim: Callable[[Case], Claim]
     ) -> None:
         self.files = files
-        self._contents, self._remap, self._claim = contents, remap, claim
+        self._hashes, self._remap, self._claim = hashes, remap, claim
         self._located: dict[tuple[str, str], Seeds | Unscored] = {}
 
     def locate(self, case: Case) -> Seeds | Unscored:
@@ -167,7 +135,7 @@ class Model:
             names = " and ".join(map(self.shown, sorted(paths)))
             return Failed("ambiguous_video", f"{names} both match. Keep one.")
         [path] = paths
-        digest, geometry = self._contents.sha256(path), None
+        digest, geometry = content_hash(path, self._hashes.sha256), None
         if (rows := self._rows(case)) and (binding := rows[0].get("prediction_binding")):
             # Upstream's own manifest leaves the hash out, and compares with the image file.
             source = case.source_sha256.lower() if case.source_sha256 else input_sha256(case)
@@ -181,7 +149,12 @@ class Model:
                     f"The binding of {self.shown(path)} lacks evidence, or its id or hashes are not "
                     "those of this case and video. Write the evaluation manifest again.",
                 )
-        return Prediction(path, digest, geometry, self._contents.reading(path, digest))
+        # To tell its reading, an animated image has to be walked.
+        is_image = path.lower().endswith((".gif", ".apng", ".png", ".webp"))
+        reading = (
+            self._hashes.recall(path, reading_revision, "reading:") if is_image else reading_revision(path)
+        )
+        return Prediction(path, digest, geometry, reading)
 
     def _rows(self, case: Case) -> list[EvaluationRow]:
         rows = [] if isinstance(self._bindings, SettingsError) else self._bindings.get(case.sample_id, [])

@@ -8,7 +8,7 @@ import typer
 from metric_impl.calibration import Calibration
 from metric_impl.errors import CannotRun, SettingsError
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, notes, plain, show_table, workspace_root
+from worldatlas_assets.cli.common import emit, say, show_table, warn, workspace_root
 from worldatlas_assets.cli.history import show_moves
 from worldatlas_assets.publishing.database import read_results
 from worldatlas_assets.rankings import Scope, calibrating, load_grid
@@ -79,13 +79,13 @@ def calibrate(
         _show(fit, opened.protocol.metrics[metric.name].calibration, percentiles, metric.unit)
         for rows in moves:
             show_moves(rows, f"{rows[0]['suite']}: how ranks would move")
-    notes.print(plain(f"anchors = {fit.calibration.anchors}, scores = {fit.calibration.scores}"))
-    notes.print(plain(fit.provenance))
+    say(f"anchors = {fit.calibration.anchors}, scores = {fit.calibration.scores}")
+    say(fit.provenance)
     if len(fit.values) < FEW_VALUES:
-        notes.print(f"With under {FEW_VALUES} values, the largest one decides much of the scale.")
+        say(f"With under {FEW_VALUES} values, the largest one decides much of the scale.")
     if revision.official and metric.name in opened.protocol.headline:
-        notes.print("Scores under another calibration than upstream's are not official.", style="yellow")
-    notes.print(
+        warn("Scores under another calibration than upstream's are not official.")
+    say(
         f"Written to {SETTINGS_FILE}. `worldatlas run` applies it, and runs no network for that."
         if write
         else f"Nothing was changed. --write puts this into {SETTINGS_FILE}."
@@ -93,7 +93,6 @@ def calibrate(
 
 
 def _show(fit: Fit, present: Calibration, percentiles: dict[int, float], unit: str) -> None:
-
     counts, edges = np.histogram(fit.values, BINS)
     bars = ("#" * int(np.ceil(BAR * count / counts.max())) for count in counts)
     show_table(

@@ -5,7 +5,7 @@ from rich.filesize import decimal
 
 from metric_impl.errors import CannotRun
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, notes, workspace_root
+from worldatlas_assets.cli.common import emit, say, workspace_root
 from worldatlas_assets.planning.guard import admit_writer
 from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.planning.unused import unused_files
@@ -33,4 +33,4 @@ def clean(
     if as_json:
         emit({"files": len(sizes), "bytes": sum(sizes.values()), "deleted": delete})
     amount = f"{len(sizes):,} unused files, {decimal(sum(sizes.values()))}"
-    notes.print(f"Deleted {amount}." if delete else f"{amount}.{' --delete removes them.' * bool(sizes)}")
+    say(f"Deleted {amount}." if delete else f"{amount}.{' --delete removes them.' * bool(sizes)}")

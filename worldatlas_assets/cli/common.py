@@ -49,6 +49,14 @@ def plain(value: object) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
+def say(line: str) -> None:
+    notes.print(plain(line))
+
+
+def warn(line: str) -> None:
+    notes.print(plain(line), style="yellow")
+
+
 def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
     rows = list(rows)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
@@ -76,4 +84,4 @@ def free_port(wanted: int | None, usual: int) -> int:
 def warn_if_unofficial(connection: "duckdb.DuckDBPyConnection") -> None:
     query = "SELECT unofficial_because FROM protocols WHERE is_current AND NOT official"
     for (because,) in connection.execute(query).fetchall():
-        notes.print(plain(f"Not official. {because}"), style="yellow")
+        warn(f"Not official. {because}")

@@ -6,7 +6,7 @@ import typer
 
 from metric_impl.errors import SettingsError
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, notes, plain, show_table, workspace_root
+from worldatlas_assets.cli.common import emit, say, show_table, workspace_root
 from worldatlas_assets.figures import interval, number, percent
 from worldatlas_assets.publishing.database import read_results
 from worldatlas_assets.rankings import Matchup, Scope, head_to_head
@@ -54,17 +54,16 @@ def compare(
             about = heading(grid.suite, scope, revision.name, here[0].official, revision.sample)
             _show(here, f"{model} against {opponent}: {about}")
         if note := lacking(here[0]):
-            notes.print(plain(note))
+            say(note)
     if any(row.distinguishable for row in rows) and any(len(grid.models) > 2 for grid in shared):
-        notes.print(ONE_PAIR)
+        say(ONE_PAIR)
     if any(row.unlike_formats for row in rows):
-        notes.print(unlike_formats(shared[0]))
+        say(unlike_formats(shared[0]))
     if not all(row.official for row in rows):
-        notes.print(plain(not_official(revision)))
+        say(not_official(revision))
 
 
 def _show(rows: list[Matchup], title: str) -> None:
-
     show_table(
         ["metric", "difference", "95 % interval", "win rate", "won/tied/lost", "verdict"],
         [

@@ -8,7 +8,7 @@ import typer
 from metric_impl.errors import CannotRun, SettingsError
 from worldatlas_assets.cli import options
 from worldatlas_assets.cli.app import app
-from worldatlas_assets.cli.common import notes, plain
+from worldatlas_assets.cli.common import say, warn
 from worldatlas_assets.cli.leaderboard import print_leaderboard
 from worldatlas_assets.cli.run import run
 from worldatlas_assets.cli.weights import pull_with_progress
@@ -43,14 +43,14 @@ def demo(
             f"{root} holds the demo of the {drawn} protocol. Name another folder for this one."
         )
     if not (root / "manifest.jsonl").exists():
-        notes.print(plain(f"Drawing synthetic clips in {root}"))
+        say(f"Drawing synthetic clips in {root}")
         write_demo(root, workspace.protocol)
     try:
         pull_with_progress(workspace.protocol.checkpoints())
     except CannotRun as error:
-        notes.print(f"{error} Going on without the metrics that need it.", style="yellow")
+        warn(f"{error} Going on without the metrics that need it.")
     run(root)
     print_leaderboard(root, as_json)
     if open_app and not as_json and sys.stdout.isatty():
         app(root)
-    notes.print(plain(f"Browse it: worldatlas app -w {shlex.quote(str(folder))}"))
+    say(f"Browse it: worldatlas app -w {shlex.quote(str(folder))}")

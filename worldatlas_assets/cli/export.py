@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from metric_impl.errors import unknown
+from metric_impl.errors import require_known
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, notes, plain, workspace_root
+from worldatlas_assets.cli.common import emit, say, warn, workspace_root
 from worldatlas_assets.exchange.export import FORMATS, export_revision
 from worldatlas_assets.publishing.database import read_results
 from worldatlas_assets.rankings.choices import choose_revision
@@ -25,8 +25,7 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write upstream's report files, Parquet and CSV."""
-    for name in set(formats or []) - set(FORMATS):
-        raise unknown("format", name, FORMATS)
+    require_known("format", formats, FORMATS)
     root = workspace_root(workspace)
     folder = folder or root / "exports" / datetime.now().isoformat("_", "milliseconds").replace(":", "")
     with read_results(root) as connection:
@@ -34,6 +33,6 @@ def export(
         export_revision(connection, revision.name, folder, formats or FORMATS)
     if as_json:
         emit({"folder": folder, "revision": revision.name, "official": revision.official})
-    notes.print(plain(f"Exported {revision.name} to {folder}"))
+    say(f"Exported {revision.name} to {folder}")
     if not revision.official:
-        notes.print(plain(not_official(revision)), style="yellow")
+        warn(not_official(revision))

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, notes, plain, show_table, workspace_root
+from worldatlas_assets.cli.common import emit, say, show_table, workspace_root
 from worldatlas_assets.figures import number
 from worldatlas_assets.publishing.database import read_results
 from worldatlas_assets.rankings.changes import what_changed
@@ -32,11 +32,9 @@ def history(
         known = revisions(connection)
         later = choose_revision(connection, end)
         earlier = choose_revision(connection, start) if start else previous(known, later.name)
-        notes.print(plain(f"Revisions: {', '.join(revision.name for revision in known)}."))
+        say(f"Revisions: {', '.join(revision.name for revision in known)}.")
         if earlier is None or earlier == later:
-            notes.print(
-                "It takes two revisions to compare. Changing the protocol or importing makes another."
-            )
+            say("It takes two revisions to compare. Changing the protocol or importing makes another.")
             return
         changed = parameter_changes(connection, earlier.name, later.name)
         metrics = load_metrics(connection, later.name)
@@ -44,7 +42,7 @@ def history(
         rows = [row for name in suites for row in rank_changes(connection, earlier.name, later.name, name)]
         also = {name: what_changed(connection, earlier.name, later.name, name) for name in suites}
     if not rows:
-        notes.print("These revisions have no suite and board in common.")
+        say("These revisions have no suite and board in common.")
     elif metric:
         board = choose_board(metric, {row["metric"] for row in rows}, metrics)
         rows = [row for row in rows if row["metric"] == board]
@@ -61,14 +59,13 @@ def history(
             )
     for name, sentences in also.items():
         for sentence in sentences:
-            notes.print(plain(f"{name}: {sentence}"))
+            say(f"{name}: {sentence}")
     for revision in (earlier, later):
         if not revision.official:
-            notes.print(plain(f"{revision.name}: {not_official(revision)}"))
+            say(f"{revision.name}: {not_official(revision)}")
 
 
 def show_moves(rows: list[dict[str, Any]], title: str) -> None:
-
     show_table(
         ["metric", "model", "rank before", "rank after", "mean before", "mean after", "change"],
         [

@@ -7,7 +7,7 @@ import typer
 from metric_impl.errors import SettingsError
 from metric_impl.protocol import SHIPPED
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, leading_workspace, notes, plain, workspace_root
+from worldatlas_assets.cli.common import emit, leading_workspace, say, warn, workspace_root
 from worldatlas_assets.exchange.upstream_in import import_revision
 from worldatlas_assets.exchange.upstream_out import PER_SAMPLE
 from worldatlas_assets.figures import listed, plural
@@ -43,17 +43,16 @@ def import_reports(
     cases = PartStore(root).read(revision.cases).to_pylist()
     owed = plural(sum(case["seeds"] > 0 for case in cases), "case")
     others = [case["sample_id"] for case in cases if not case["seeds"]]
-    notes.print(plain(f"Its models owe {owed}. --manifest FILE changes that list."))
+    say(f"Its models owe {owed}. --manifest FILE changes that list.")
     if others:
-        notes.print(plain(f"Not on the list, and so in no mean: {listed(others)}."), style="yellow")
+        warn(f"Not on the list, and so in no mean: {listed(others)}.")
     if as_json:
         emit({"revision": name, "models": list(reports)})
     command = shlex.join(["worldatlas", "leaderboard", "-w", str(root), "--protocol", name])
-    notes.print(plain(f"Imported {', '.join(reports)}. See: {command}"))
+    say(f"Imported {', '.join(reports)}. See: {command}")
 
 
 def _reports(paths: list[Path], model: str | None) -> dict[str, Path]:
-
     reports: dict[str, Path] = {}
     for path in paths:
         files = [path] if path.is_file() else sorted(path.rglob(PER_SAMPLE))

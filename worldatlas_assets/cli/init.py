@@ -7,12 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from metric_impl.errors import SettingsError
-from metric_impl.passes.base import Input
 from worldatlas_assets import starting
 from worldatlas_assets.catalog import Catalog
 from worldatlas_assets.catalog.pattern import literal
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import assignments, emit, notes, plain
+from worldatlas_assets.cli.common import assignments, emit, say, warn
 from worldatlas_assets.figures import listed, plural
 from worldatlas_assets.planning.guard import is_there, mask_place
 from worldatlas_assets.planning.upgrade import create_store, open_workspace
@@ -69,7 +68,7 @@ def init(
         workspace = open_workspace(find_workspace(folder))
         create_store(workspace.root)
         added = [row["sample_id"] for row in starting.add_cases(workspace)]
-        notes.print(plain(f"Added {listed(added)}." if added else "No case was added."))
+        say(f"Added {listed(added)}." if added else "No case was added.")
     else:
         if predictions is None:
             raise SettingsError("Name the folder that holds the videos, with --predictions.")
@@ -114,11 +113,11 @@ def init(
     if as_json:
         emit(summary)
     totals = f"{plural(len(summary['models']), 'model')}, {plural(sum(summary['cases'].values()), 'case')}"
-    notes.print(plain(f"{'Workspace' if add_cases else 'Made'} {workspace.root}: {totals}."))
+    say(f"{'Workspace' if add_cases else 'Made'} {workspace.root}: {totals}.")
     for suite in suites:
-        notes.print(plain("\n".join(_about_suite(catalog, suite))))
+        say("\n".join(_about_suite(catalog, suite)))
     _show_the_rest(catalog, summary)
-    notes.print(plain(f"Next: {_next_step(catalog, shlex.quote(str(folder)))}"))
+    say(f"Next: {_next_step(catalog, shlex.quote(str(folder)))}")
 
 
 def _advice(misread: Misread, command: list[str]) -> Iterator[str]:
@@ -154,25 +153,21 @@ def _about_suite(catalog: Catalog, suite: str) -> Iterator[str]:
 def _show_the_rest(catalog: Catalog, summary: dict[str, Any]) -> None:
     cases, settings = catalog.all_cases, catalog.workspace.settings
     if settings.columns:
-        notes.print(
-            plain(f"  Columns: {listed(f'{ours} is {theirs}' for ours, theirs in settings.columns.items())}.")
-        )
+        say(f"  Columns: {listed(f'{ours} is {theirs}' for ours, theirs in settings.columns.items())}.")
     if (paths := [case.input_path for case in cases if case.input_path]) or settings.input:
         there = sum(Path(path).exists() for path in paths)
         remedy = " Name their folder with --input, or as input in worldatlas.toml." * (there < len(paths))
-        notes.print(f"  Input images: {there:,} of {plural(len(cases), 'case')}.{remedy}")
+        say(f"  Input images: {there:,} of {plural(len(cases), 'case')}.{remedy}")
     left_out = [
         f"Left out of {model}: {listed(paths)}." for model, paths in summary["unmatched"].items() if paths
     ]
     if companions := catalog.findings.companions():
         left_out.append(f"Left out as twins or thumbnails: {listed(companions)}.")
     for line in (*left_out, *summary["warnings"]):
-        notes.print(plain(line), style="yellow")
-    notes.print(
-        plain(
-            f"The cases are in {summary['manifest']}. A case's cell in the column seeds says how many videos "
-            "of it each model owes, 1 if empty. Edit that cell to change it, or delete the row."
-        )
+        warn(line)
+    say(
+        f"The cases are in {summary['manifest']}. A case's cell in the column seeds says how many videos "
+        "of it each model owes, 1 if empty. Edit that cell to change it, or delete the row."
     )
 
 
@@ -180,13 +175,14 @@ def _next_step(catalog: Catalog, folder: str) -> str:
     if not catalog.all_cases:
         return f"add videos, then worldatlas init {folder} --add-cases"
     protocol, root = catalog.workspace.protocol, catalog.workspace.root
-    for suite, cases in catalog.suites.items():
-        stages = protocol.registry.stages_of(protocol.metrics_of(suite))
-        if any(Input.MASKS in protocol.registry.reads(stage) for stage in stages) and (
-            bare := [case for case in cases if not is_there(mask_place(root, case))]
-        ):
-            subjects = "type what should move into the column subject, then " * (
-                not all(c.subject for c in bare)
-            )
-            return f"{subjects}worldatlas masks -w {folder}, then worldatlas run -w {folder}"
-    return f"worldatlas run -w {folder}"
+    masked = (
+        cases
+        for suite, cases in catalog.suites.items()
+        if protocol.registry.reads_masks(protocol.metrics_of(suite))
+    )
+    if not (bare := [case for cases in masked for case in cases if not is_there(mask_place(root, case))]):
+        return f"worldatlas run -w {folder}"
+    first = (
+        "" if all(case.subject for case in bare) else "type what should move into the column subject, then "
+    )
+    return f"{first}worldatlas masks -w {folder}, then worldatlas run -w {folder}"

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, notes, plain, show_table, workspace_root
+from worldatlas_assets.cli.common import emit, say, show_table, workspace_root
 from worldatlas_assets.presentation.ranking import Ranking
 from worldatlas_assets.publishing.database import read_results
 from worldatlas_assets.rankings import OVERALL, Scope, boards, standings
@@ -50,7 +50,6 @@ def print_leaderboard(
     scope: Scope | None = None,
     protocol: str | None = None,
 ) -> None:
-
     scope = scope or Scope()
     with read_results(root) as connection:
         revision = choose_revision(connection, protocol)
@@ -66,13 +65,12 @@ def print_leaderboard(
         else:
             _show(ranking)
         for note in caveats(ranking.places, scope, ranking.grid):
-            notes.print(plain(note))
+            say(note)
     if not all(ranking.board.official for ranking in rankings):
-        notes.print(plain(not_official(revision)))
+        say(not_official(revision))
 
 
 def _show(ranking: Ranking) -> None:
-
     grid, board, places = ranking.grid, ranking.board, ranking.places
     uncertain, columns = any(map(words.uncertain, places)), []
     for column in ranking.columns(last=["coverage", "beside", "raw", "part"]):
@@ -91,15 +89,15 @@ def _show(ranking: Ranking) -> None:
         show_table([header for header, _ in table], zip(*(cells for _, cells in table), strict=True), title)
         title = None
     if uncertain:
-        notes.print(words.NOT_CLEAR)
-    if len(board.counted) > 1:
-        notes.print(plain(words.weights(grid, board)))
+        say(words.NOT_CLEAR)
+    if len(board.counted) > 1 and (weights := words.weights(grid, board)):
+        say(weights)
     unranked: dict[tuple[str, str | None], list[str]] = {}
     for row in places:
         if row.unranked_because:
             unranked.setdefault((row.unranked_because, row.cause), []).append(row.model)
     for (reason, cause), models in unranked.items():
-        notes.print(plain(f"Unranked because {reason}: {', '.join(models)}. {words.remedy(cause)}"))
+        say(f"Unranked because {reason}: {', '.join(models)}. {words.remedy(cause)}")
 
 
 def _fitting(columns: list[Column]) -> list[list[Column]]:

@@ -9,12 +9,12 @@ from typing import Annotated, Any
 import typer
 
 from metric_impl.devices import check_device
-from metric_impl.errors import CannotRun, SettingsError, Unscored, unknown
+from metric_impl.errors import CannotRun, SettingsError, Unscored, require_known
 from metric_impl.weights.checkpoints import WeightFile, locate
 from metric_impl.weights.download import pull
 from worldatlas_assets.catalog.masks import FOLDER, Prompt
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, free_port, notes, plain, workspace_root
+from worldatlas_assets.cli.common import emit, free_port, say, warn, workspace_root
 from worldatlas_assets.cli.weights import pull_with_progress
 from worldatlas_assets.masking.canvas import Canvas, canvases
 from worldatlas_assets.masking.maker import Done, Maker
@@ -69,17 +69,16 @@ def masks(
     planner.catalog.hashes.save()
     if rows:
         counts = Counter(row["status"].replace("_", " ") for row in rows)
-        notes.print(", ".join(f"{count} {status}" for status, count in counts.items()) + ".")
+        say(", ".join(f"{count} {status}" for status, count in counts.items()) + ".")
     if rows and not any(row["files"] for row in rows):
         raise CannotRun(f"No masks were made. {rows[0]['message']}")
     if prompt and all(row["status"] == "kept" for row in rows):
         raise CannotRun(f"Nothing was changed. {rows[0]['message']}")
     more = f" and {len(sheets) - 1} more beside it" * (len(sheets) > 1)
-    notes.print(plain(f"Look at {sheets[0]}{more}. `worldatlas masks --edit` mends what is wrong."))
+    say(f"Look at {sheets[0]}{more}. `worldatlas masks --edit` mends what is wrong.")
 
 
 def _prompt(text: str | None, boxes: list[str], points: list[str]) -> "Prompt | None":
-
     if text is not None and not text.strip("; "):
         raise SettingsError("--text is empty. Name what moves, such as 'a brown horse'.")
     corners = tuple(_numbers(box, "--box", "X0,Y0,X1,Y1") for box in boxes)
@@ -107,9 +106,7 @@ def _choose(
         ("case", cases, attrgetter("case.sample_id")),
         ("model with masks of its own", models, attrgetter("model")),
     ):
-        known = set(filter(None, map(name_of, canvases)))
-        for name in set(wanted or ()) - known:
-            raise unknown(kind, name, known)
+        require_known(kind, wanted, set(filter(None, map(name_of, canvases))))
         canvases = [canvas for canvas in canvases if not wanted or name_of(canvas) in wanted]
     if not canvases:
         raise CannotRun("There is no input image or video to mask. `worldatlas status` shows what was found.")
@@ -117,7 +114,6 @@ def _choose(
 
 
 def _update(maker: "Maker", canvas: "Canvas", prompt: "Prompt | None", as_json: bool) -> dict[str, Any]:
-
     try:
         status = maker.update(canvas, prompt)
         files = [] if status == Done.NO_SUBJECT else canvas.held().files
@@ -138,14 +134,13 @@ def _update(maker: "Maker", canvas: "Canvas", prompt: "Prompt | None", as_json: 
     if as_json:
         emit(row)
     elif status == Done.MADE:
-        notes.print(plain(f"{canvas.title}: {len(files)} in {canvas.folder}"))
+        say(f"{canvas.title}: {len(files)} in {canvas.folder}")
     elif status == Done.FAILED or (prompt and message):
-        notes.print(plain(f"{canvas.title}: {message}"), style="yellow")
+        warn(f"{canvas.title}: {message}")
     return row
 
 
 def _fetch(name: str) -> "WeightFile":
-
     if not locate(name):
         pull_with_progress([name])
     return pull(name)
@@ -155,7 +150,7 @@ def _serve(canvases: "list[Canvas]", maker: "Maker", port: int | None) -> None:
     from worldatlas_assets.masking.editor import Editor, Server
 
     with Server(Editor(canvases, maker), free_port(port, 8601)) as server, suppress(KeyboardInterrupt):
-        notes.print(f"Edit the masks at {server.address} (Ctrl+C ends it).")
+        say(f"Edit the masks at {server.address} (Ctrl+C ends it).")
         if sys.stdout.isatty():
             webbrowser.open(server.address)
         server.serve_forever()

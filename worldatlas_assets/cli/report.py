@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, notes, plain, workspace_root
+from worldatlas_assets.cli.common import emit, say, warn, workspace_root
 from worldatlas_assets.presentation.report import write_report
 from worldatlas_assets.presentation.report.site import Options
 from worldatlas_assets.publishing.database import read_results
@@ -38,8 +38,8 @@ def report(
         )
     if as_json:
         emit({"revision": revision.name, "official": revision.official, **written._asdict()})
-    notes.print(plain(f"Wrote the report of {revision.name}. Open {written.files[0]}"))
+    say(f"Wrote the report of {revision.name}. Open {written.files[0]}")
     for problem in written.left_out:
-        notes.print(plain(f"Left out of the pairs: {problem}"), style="yellow")
+        warn(f"Left out of the pairs: {problem}")
     if not revision.official:
-        notes.print(plain(not_official(revision)), style="yellow")
+        warn(not_official(revision))

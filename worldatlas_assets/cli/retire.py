@@ -5,7 +5,7 @@ import typer
 
 from metric_impl.errors import SettingsError
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, notes, plain, workspace_root
+from worldatlas_assets.cli.common import emit, say, workspace_root
 from worldatlas_assets.exchange.upstream_in import retire_imported_model
 from worldatlas_assets.planning.guard import retire_folders
 from worldatlas_assets.publishing import retiring
@@ -43,4 +43,4 @@ def retire(
         message = "Those files now count as missing. `worldatlas run` brings the board up to date."
     if as_json:
         emit({"retired": name or folder})
-    notes.print(plain(message))
+    say(message)

@@ -10,7 +10,7 @@ import typer
 from metric_impl.devices import check_device
 from metric_impl.errors import CannotRun, SettingsError
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, notes, plain, workspace_root
+from worldatlas_assets.cli.common import emit, notes, plain, say, workspace_root
 from worldatlas_assets.cli.status import announce, survey
 from worldatlas_assets.execution.pipeline import Pipeline
 from worldatlas_assets.execution.progress import Progress
@@ -56,7 +56,7 @@ def run(
         if any(state.needs_run for state in states) or not Snapshot(planner).is_published():
             from worldatlas_assets.orchestration.launcher import launch
 
-            with Progress(notes, workload.to_compute, planner.pace, workers or 1) as pipeline.progress:
+            with Progress(notes, workload.to_compute, planner.pace) as pipeline.progress:
                 launch(pipeline, states)
     planner.notice_publication()
     states = planner.plan(cells)
@@ -68,14 +68,13 @@ def run(
         emit({"computed": computed, "reused": reused})
     seconds = time.monotonic() - started
     tally = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in counts.most_common())
-    notes.print(f"Computed {computed:,}, reused {reused:,}, in {seconds:.0f} s. Rows: {tally or 'none'}.")
+    say(f"Computed {computed:,}, reused {reused:,}, in {seconds:.0f} s. Rows: {tally or 'none'}.")
     _explain_unscored(planner.root, cells)
     if not counts["scored"]:
         raise CannotRun("Nothing was scored.")
 
 
 def _explain_unscored(root: Path, cells: Sequence[tuple[str, str, str]]) -> None:
-
     found = []
     # Somebody's open SQL session must not fail the run.
     with suppress(CannotRun), read_results(root) as connection:

@@ -15,7 +15,7 @@ from metric_impl.protocol import parse_assignments
 from metric_impl.scoring import Scorer
 from worldatlas_assets.catalog.tree import Tree
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import assignments, emit, notes, plain, show_table
+from worldatlas_assets.cli.common import assignments, emit, notes, show_table, warn
 from worldatlas_assets.execution.progress import Progress
 from worldatlas_assets.figures import listed
 from worldatlas_assets.planning.pace import Pace
@@ -76,14 +76,12 @@ def score(
 
 
 def _format(path: Path) -> "VideoFormat | None":
-
     with suppress(Unscored, OSError, MemoryError):
         return open_video(path).format
     return None
 
 
 def _expand(path: Path) -> Iterator[Path]:
-
     if not path.exists():
         raise SettingsError(f"{path} does not exist.")
     if not path.is_dir():
@@ -91,7 +89,7 @@ def _expand(path: Path) -> Iterator[Path]:
         return
     tree = Tree(str(path))
     for why, names in tree.left_out().items():
-        notes.print(plain(f"Left out, since {why.replace('{}', listed(names))}."), style="yellow")
+        warn(f"Left out, since {why.replace('{}', listed(names))}.")
     if clips := list(map(Path, tree.clips_below(tree.root))):
         yield from clips
     elif frame_files(path):

@@ -11,7 +11,7 @@ from metric_impl.devices import describe_device, resolve_device
 from metric_impl.errors import CannotRun
 from metric_impl.verify.selftest import NetworkName, run_checks
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, notes, show_table
+from worldatlas_assets.cli.common import emit, say, show_table
 
 Row = dict[str, Any]
 
@@ -27,11 +27,11 @@ def selftest(
     device = resolve_device(device)
     statuses = []
     for network in dict.fromkeys(networks or NetworkName):
-        notes.print(f"Checking {network} on {describe_device(device)}")
+        say(f"Checking {network} on {describe_device(device)}")
         rows = list(check_rows(network, device))
         if not rows:
             message = f"Skipped {network}: SAM 2.1's weights are absent. `worldatlas weights pull` gets them."
-            notes.print(message)
+            say(message)
             if as_json:
                 emit({"network": network, "status": "skipped", "message": message})
         elif as_json:
@@ -49,7 +49,7 @@ def selftest(
             "If a checkpoint failed on a clip, `worldatlas weights` says what to do. "
             "Otherwise try another --device, or reinstall WorldAtlas in a fresh environment."
         )
-    notes.print(f"All {len(statuses)} checks passed.")
+    say(f"All {len(statuses)} checks passed.")
 
 
 def check_rows(network: NetworkName, device: str) -> Iterator[Row]:

@@ -8,7 +8,13 @@ import typer
 
 from metric_impl.errors import SettingsError
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, notes, show_table, warn_if_unofficial, workspace_root
+from worldatlas_assets.cli.common import (
+    emit,
+    say,
+    show_table,
+    warn_if_unofficial,
+    workspace_root,
+)
 from worldatlas_assets.exchange.spreadsheet import write_csv
 from worldatlas_assets.publishing.database import read_results, stream
 
@@ -51,7 +57,7 @@ def sql(
             raise SettingsError(str(error)) from error
     show_table(headers, rows[:MAX_TABLE_ROWS])
     if len(rows) > MAX_TABLE_ROWS:
-        notes.print(f"Only the first {MAX_TABLE_ROWS:,} rows are shown; --csv and --json print all.")
+        say(f"Only the first {MAX_TABLE_ROWS:,} rows are shown; --csv and --json print all.")
 
 
 def _json_value(value: object, is_json: bool) -> object:

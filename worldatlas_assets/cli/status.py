@@ -4,7 +4,7 @@ from typing import Any
 from rich.progress import track
 
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, notes, plain, show_table, workspace_root
+from worldatlas_assets.cli.common import emit, notes, say, show_table, warn, workspace_root
 from worldatlas_assets.planning.guard import absences
 from worldatlas_assets.planning.planner import CellState, Planner, Workload
 from worldatlas_assets.planning.status import cell_row, forecast, warnings
@@ -29,7 +29,7 @@ def status(
     elif rows:
         _show(rows, every_metric=len(planner.protocol.metrics))
     for absence in absences(planner):
-        notes.print(plain(f"Away: {absence}"), style="yellow")
+        warn(f"Away: {absence}")
     workload = announce(planner, states)
     if as_json:
         unmatched = {
@@ -54,11 +54,10 @@ def survey(planner: Planner, cells: Sequence[Cell]) -> list[CellState]:
 
 
 def announce(planner: Planner, states: Sequence[CellState]) -> Workload:
-
     for warning in warnings(planner, states):
-        notes.print(plain(warning), style="yellow")
+        warn(warning)
     workload = planner.workload(states)
-    notes.print(forecast(planner, states, workload))
+    say(forecast(planner, states, workload))
     return workload
 
 

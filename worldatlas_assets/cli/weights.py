@@ -20,7 +20,14 @@ from metric_impl.weights.checkpoints import (
     was_checked,
 )
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, leading_workspace, notes, plain, show_table, workspace_root
+from worldatlas_assets.cli.common import (
+    emit,
+    leading_workspace,
+    plain,
+    say,
+    show_table,
+    workspace_root,
+)
 from worldatlas_assets.workspace.settings import Workspace
 
 weights = typer.Typer(help=__doc__, add_completion=False)
@@ -83,7 +90,7 @@ def pin(
     _open_protocol(context, workspace)
     file = download.pin(name)
     _check(name, check_device(device))
-    notes.print(f"{name}: {plain(file.path)} (SHA-256 {file.sha256}) counts as published.")
+    say(f"{name}: {plain(file.path)} (SHA-256 {file.sha256}) counts as published.")
     if as_json or context.meta["weights.json"]:
         emit(_describe(name))
 
@@ -94,7 +101,7 @@ def pull_with_progress(names: Iterable[str], as_json: bool = False, device: str 
     wanted, errors = {name: checkpoint_named(name) for name in names}, {}
     for name, checkpoint in wanted.items():
         if checkpoint.restrictive:
-            notes.print(f"Terms of {checkpoint.title}: {checkpoint.licence}")
+            say(f"Terms of {checkpoint.title}: {checkpoint.licence}")
         try:
             download.pull(name)
         except CannotRun as error:
@@ -106,7 +113,7 @@ def pull_with_progress(names: Iterable[str], as_json: bool = False, device: str 
         except CannotRun as error:
             errors.setdefault(name, str(error))
         row = _describe(name) | ({"message": errors[name]} if name in errors else {})
-        notes.print(f"{name}: {row['state']}. {plain(row['message'] or row['path'])}")
+        say(f"{name}: {row['state']}. {plain(row['message'] or row['path'])}")
         if as_json:
             emit(row)
     if errors:
@@ -121,7 +128,7 @@ def _check(name: str, device: str) -> None:
     if name not in PROBES or not file or not provenance(name, file.sha256):
         return
     if not (file.published and was_checked(name, file.sha256)):
-        notes.print(f"Checking {name} on a clip with known motion")
+        say(f"Checking {name} on a clip with known motion")
         check_weights(name, resolve_device(device))
     if failed_check(name, file.sha256):
         raise CannotRun(_describe(name)["message"])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from metric_impl.files import replacing, write_json
+from metric_impl.files import replacing, write_file, write_json
 from metric_impl.inputs.encode import write_h264
 from metric_impl.passes.phyfps import PHYFPS
 from metric_impl.protocol import Protocol
@@ -48,8 +48,7 @@ def write_demo(folder: Path, protocol: Protocol) -> None:
     """Writes manifest.jsonl, inputs/, masks/ and predictions/, the same bytes each time."""
     rows = [_write_case(folder, case, seed, _frame_count(protocol)) for seed, case in enumerate(CASES)]
     # Last, so that a folder with a manifest is a whole demo.
-    with replacing(folder / "manifest.jsonl") as temporary:
-        temporary.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    write_file(folder / "manifest.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
 
 
 def _frame_count(protocol: Protocol) -> int:

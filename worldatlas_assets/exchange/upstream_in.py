@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
-from metric_impl.errors import SettingsError, Status, explain, unknown
+from metric_impl.errors import SettingsError, Status, explain, require_known
 from metric_impl.files import fingerprint
 from metric_impl.measuring import RawScore
 from metric_impl.protocol import load_protocol
@@ -163,10 +163,9 @@ def _counts(lines: Sequence[Line]) -> Counter[str]:
 def retire_imported_model(root: Path, model: str, name: str) -> str:
     with publishing(root) as store:
         imports = {revision.revision: revision for revision in store.all() if revision.imported}
-        if (revision := imports.get(name)) is None:
-            raise unknown("import", name, imports)
-        if model not in (models := {cell.model for cell in revision.cells}):
-            raise unknown(f"model of {name}:", model, models)
+        require_known("import", [name], imports)
+        revision = imports[name]
+        require_known(f"model of {name}:", [model], {cell.model for cell in revision.cells})
         revision.cells = [cell for cell in revision.cells if cell.model != model]
         revision.counted = counted(PartStore(root), revision, {})
         store.save(revision)

@@ -16,8 +16,8 @@ LOG_EVERY_SECONDS = 15
 
 
 class Progress:
-    def __init__(self, console: Console, work: Mapping[str, int], pace: Pace, workers: int = 1) -> None:
-        self.workers = workers
+    def __init__(self, console: Console, work: Mapping[str, int], pace: Pace) -> None:
+        self.workers = 1
         self.expect(work)
         self._pace = pace
         self._subject, self._videos, self._done = "", 0, 0

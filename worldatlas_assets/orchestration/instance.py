@@ -12,7 +12,7 @@ import yaml
 from dagster._core.instance import InstanceRef
 
 from metric_impl.errors import SettingsError
-from metric_impl.files import fingerprint, replacing
+from metric_impl.files import fingerprint, write_file
 from worldatlas_assets.store.recipes import current_recipe
 from worldatlas_assets.workspace.locks import holding, is_held, lock_file
 from worldatlas_assets.workspace.settings import Workspace
@@ -69,8 +69,7 @@ def open_instance(root: Path) -> Iterator[dg.DagsterInstance]:
                 (folder(root) / name).mkdir(parents=True, exist_ok=True)
                 Path(home, name).symlink_to((folder(root) / name).absolute())
             if not (own := folder(root) / "dagster.yaml").exists():
-                with replacing(own) as temporary:
-                    temporary.write_text(TEMPLATE, encoding="utf-8")
+                write_file(own, TEMPLATE)
             try:
                 Path(home, "dagster.yaml").write_text(yaml.safe_dump(_settings(own)), encoding="utf-8")
                 reference = InstanceRef.from_dir(home, overrides=OWN_TERMINAL)

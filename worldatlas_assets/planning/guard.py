@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from metric_impl.errors import CannotRun
-from metric_impl.passes.base import Input
 from worldatlas_assets.catalog import Catalog
 from worldatlas_assets.catalog.manifest import Case
 from worldatlas_assets.catalog.masks import case_folder
@@ -35,12 +34,12 @@ def admit_writer(planner: Planner) -> None:
 def absences(planner: Planner) -> list[str]:
     """A sample knows only some of the files, and a protocol may read no masks, so it looks further back."""
     history = planner.past.revisions
-    masked = [r for r in history if _reads_masks(planner, r.metrics)]
+    masked = [r for r in history if planner.registry.reads_masks(r.metrics)]
     found = []
     for revision in latest(history):
         check = _Check(planner, revision)
         found += [*check.videos(), *check.case_files("input images", "input_sha256")]
-    for revision in latest(masked) if _reads_masks(planner, planner.protocol.metrics) else ():
+    for revision in latest(masked) if planner.registry.reads_masks(planner.protocol.metrics) else ():
         found += _Check(planner, revision).case_files("masks", "mask_path")
     return list(dict.fromkeys(found))
 
@@ -147,11 +146,6 @@ class _Check:
             *([model] if model else ["--folder", str(folder)]),
         ]
         return f"{what} in {folder}. If they are gone for good: {shlex.join(remedy)}"
-
-
-def _reads_masks(planner: Planner, metrics: Iterable[str]) -> bool:
-    stages = planner.registry.stages_of(name for name in metrics if name in planner.registry.metrics)
-    return any(Input.MASKS in planner.registry.reads(stage) for stage in stages)
 
 
 def _highest_absent(path: Path) -> Path:

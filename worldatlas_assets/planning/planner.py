@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from metric_impl.errors import SettingsError, Unscored, unknown
+from metric_impl.errors import SettingsError, Unscored, require_known
 from metric_impl.evidence import VideoFormat
 from worldatlas_assets.catalog import Catalog, Partition
 from worldatlas_assets.catalog.predictions import Prediction
@@ -86,12 +86,8 @@ class Planner:
         """The cells among those named; naming none means all."""
         if not self.catalog.all_cases and (manifest := self.workspace.settings.manifest):
             raise SettingsError(f"{manifest} has no cases. To list them: {self.catalog.findings.add_command}")
-        for kind, names, known in (
-            ("model", models, self.catalog.models),
-            ("suite", suites, self.catalog.suites),
-        ):
-            for name in set(names) - known.keys():
-                raise unknown(kind, name, known)
+        require_known("model", models, self.catalog.models)
+        require_known("suite", suites, self.catalog.suites)
         chosen = self.protocol.select(metrics)
         return [
             Cell(model, suite, metric)

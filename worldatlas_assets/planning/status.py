@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from metric_impl.errors import Failed, Missing
-from metric_impl.passes.base import Input
 from worldatlas_assets.catalog import Entry, Partition
 from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.planning.pace import duration
@@ -59,9 +58,7 @@ def warnings(planner: Planner, states: Sequence[CellState]) -> Iterator[str]:
         if failed:
             yield f"{model}: {len(failed):,} cannot be scored. For one: {failed[0]}"
     metrics = dict.fromkeys(state.cell.metric for state in states)
-    if masked := [
-        m for m in metrics if Input.MASKS in planner.registry.reads(planner.registry.metrics[m].stage)
-    ]:
+    if masked := [metric for metric in metrics if planner.registry.reads_masks([metric])]:
         filmed = (entry for partition in by_partition(states) for entry in catalog.entries(partition))
         if without := [e for e in filmed if isinstance(e.masks, Failed) and isinstance(e.video, Prediction)]:
             example = f"{without[0].case.sample_id}: {without[0].masks}"

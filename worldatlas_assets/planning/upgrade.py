@@ -4,7 +4,7 @@ from pathlib import Path
 
 from metric_impl.errors import CannotRun
 from worldatlas_assets.store import FORMAT_VERSION
-from worldatlas_assets.store.version import mark_format, stored_format
+from worldatlas_assets.store.records import mark_format, stored_format
 from worldatlas_assets.workspace.locks import holding
 from worldatlas_assets.workspace.settings import Workspace
 

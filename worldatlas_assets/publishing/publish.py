@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from metric_impl import __version__
 from metric_impl.errors import Missing
 from metric_impl.files import fingerprint
-from metric_impl.passes.base import Input
 from worldatlas_assets.catalog import Entry, Partition
 from worldatlas_assets.catalog.masks import CaseMasks
 from worldatlas_assets.catalog.predictions import Prediction
@@ -145,14 +144,12 @@ class Snapshot:
         }
 
     def _unofficial_because(self, metric: str | None) -> str | None:
-        registry, sample = self.planner.registry, self.planner.sample
-        stages = registry.stages_of([metric] if metric else self.planner.protocol.headline)
+        planner, sample = self.planner, self.planner.sample
+        masked = planner.registry.reads_masks([metric] if metric else planner.protocol.headline)
         reasons = [
             sample and f"This is a sample of {sample:,} cases a suite.",
-            self.planner.recipe.unofficial_because(metric),
-            any(Input.MASKS in registry.reads(stage) for stage in stages)
-            and self._own_frame_masks
-            and OWN_FRAME_MASKS,
+            planner.recipe.unofficial_because(metric),
+            masked and self._own_frame_masks and OWN_FRAME_MASKS,
         ]
         return " ".join(str(reason) for reason in reasons if reason) or None
 

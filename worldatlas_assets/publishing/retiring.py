@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from metric_impl.errors import SettingsError, unknown
+from metric_impl.errors import SettingsError, require_known, unknown
 from worldatlas_assets.planning.guard import absences
 from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.publishing.building import publishing, revising
@@ -36,8 +36,7 @@ def retire(root: Path, name: str) -> str:
 
 
 def retire_seeds(root: Path, model: str) -> str:
-    if model not in (published := Planner(root).past.models()):
-        raise unknown("published model", model, published)
+    require_known("published model", [model], Planner(root).past.models())
     gone = Gone.of(root)
     gone.seeds[model] = now()
     gone.keep(root)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from duckdb import DuckDBPyConnection
 
-from metric_impl.errors import CannotRun, SettingsError, unknown
+from metric_impl.errors import CannotRun, SettingsError, require_known
 from worldatlas_assets.rankings.grid import Grid, GridMetric, Scope, named
 from worldatlas_assets.rankings.loading import load_grid
 from worldatlas_assets.rankings.revisions import EXPERIMENTAL, RevisionSummary, revisions, suites
@@ -53,6 +53,5 @@ def choose_board(name: str, known: Collection[str], metrics: Iterable[GridMetric
 
 
 def checked(kind: str, name: str, known: Collection[str]) -> str:
-    if name not in known:
-        raise unknown(kind, name, known)
+    require_known(kind, [name], known)
     return name

@@ -16,7 +16,7 @@ from worldatlas_assets.starting.guessing import Misread, check_layout
 from worldatlas_assets.starting.writing import Row, extend_manifest, write_manifest
 from worldatlas_assets.store.parts import PartStore
 from worldatlas_assets.store.past import StoredPast, latest, remember_cases
-from worldatlas_assets.store.version import mark_format, stored_format
+from worldatlas_assets.store.records import mark_format, stored_format
 from worldatlas_assets.workspace.layout import MANIFEST_FILE, OWN_FOLDERS, portable
 from worldatlas_assets.workspace.settings import Workspace, editing_settings
 

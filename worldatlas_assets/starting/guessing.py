@@ -15,7 +15,6 @@ from worldatlas_assets.catalog import Catalog
 from worldatlas_assets.catalog.pattern import SEED_NUMBER, Pattern, literal
 from worldatlas_assets.catalog.tree import Tree, spelled, stem_of, without_twins
 from worldatlas_assets.figures import plural
-from worldatlas_assets.starting.openings import first_is_the_case
 
 MOST, MOST_SEEDS = 0.8, 32
 SHOWN, GRID_SIDE, NAME_WIDTH = 3, 5, 20
@@ -91,9 +90,7 @@ class Reading:
         by_number = (len(self.models) >= max(5, 2 * len(names))) - (
             len(names) >= max(5, 2 * len(self.models))
         )
-        vote = _likeness(names) - _likeness(self.models) + by_number / 2
-        examples = {place: path for path, place in self.videos.items()}
-        return len(names) > 1 and (vote + first_is_the_case(examples) if -1 < vote < 1.5 else vote) >= 0.5
+        return len(names) > 1 and _likeness(names) - _likeness(self.models) + by_number / 2 >= 0.5
 
 
 class Misread(SettingsError):

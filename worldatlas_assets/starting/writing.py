@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from metric_impl.errors import SettingsError
-from metric_impl.files import replacing
+from metric_impl.files import write_file
 from worldatlas_assets.catalog.manifest import DEFAULT_SUITE
 from worldatlas_assets.catalog.records import CSV_SUFFIXES, Header, as_text, column_name, find_header
 
@@ -18,9 +18,8 @@ COLUMNS = ("sample_id", "suite", "subject", "prompt", "style", "motion_category"
 
 def write_manifest(path: Path, rows: Sequence[Row]) -> None:
     text = ",".join(COLUMNS) + "\r\n" + _csv(Header(1, list(COLUMNS), ","), rows)
-    with replacing(path) as temporary:
-        # Excel needs the byte-order mark for anything but ASCII, and scripts trip over it.
-        temporary.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    # Excel needs the byte-order mark for anything but ASCII, and scripts trip over it.
+    write_file(path, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
 
 
 def extend_manifest(path: Path, rows: Sequence[Row], renamed: Mapping[str, str]) -> list[Row]:
@@ -42,8 +41,7 @@ def extend_manifest(path: Path, rows: Sequence[Row], renamed: Mapping[str, str])
     else:
         lines = ({renamed.get(key, key): value for key, value in row.items()} for row in rows)
         added = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
-    with replacing(path.resolve()) as temporary:
-        temporary.write_bytes(before + b"\n" * (not text.endswith(("\n", "\r"))) + added.encode())
+    write_file(path.resolve(), before + b"\n" * (not text.endswith(("\n", "\r"))) + added.encode())
     return list(rows)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from metric_impl.files import HashCache, fingerprint, replacing
+from metric_impl.files import HashCache, fingerprint, write_file
 from worldatlas_assets.store import FORMAT_VERSION
 from worldatlas_assets.store.records import StoredRecord
 
@@ -67,10 +67,9 @@ class PartStore:
 
         buffer, metadata = pa.BufferOutputStream(), {"worldatlas_format": str(FORMAT_VERSION)}
         pq.write_table(table.replace_schema_metadata(metadata), buffer, compression="zstd")
-        content = buffer.getvalue()
+        content = buffer.getvalue().to_pybytes()
         if not self.intact(part := hashlib.sha256(content).hexdigest()):
-            with replacing(self.path(part)) as temporary:
-                temporary.write_bytes(content)
+            write_file(self.path(part), content)
         return part
 
 

@@ -1,12 +1,14 @@
 """Small JSON records on disk."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from metric_impl.files import replacing
+from metric_impl.files import write_file
 from worldatlas_assets.store import FORMAT_VERSION
+from worldatlas_assets.workspace.layout import DATABASE_FILE
 
 
 class StoredRecord(BaseModel):
@@ -30,5 +32,19 @@ class StoredRecord(BaseModel):
         self.save(root / "store" / self.FILE)
 
     def save(self, path: Path) -> None:
-        with replacing(path) as temporary:
-            temporary.write_text(self.model_dump_json(), encoding="utf-8")
+        write_file(path, self.model_dump_json())
+
+
+class Format(BaseModel):
+    format: int
+
+
+def stored_format(root: Path) -> int | None:
+    """None where nothing is stored yet."""
+    with suppress(FileNotFoundError, ValidationError):
+        return Format.model_validate_json((root / "store" / "format.json").read_bytes()).format
+    return 1 if (root / "store").is_dir() or (root / DATABASE_FILE).exists() else None
+
+
+def mark_format(root: Path) -> None:
+    StoredRecord().save(root / "store" / "format.json")

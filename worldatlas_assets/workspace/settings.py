@@ -11,8 +11,8 @@ import tomlkit
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
 
 from metric_impl.devices import DEVICE_PATTERN
-from metric_impl.errors import SettingsError, explain, printable, unknown
-from metric_impl.files import replacing
+from metric_impl.errors import SettingsError, explain, printable, require_known
+from metric_impl.files import write_file
 from metric_impl.inputs.mask_source import PER_MODEL_TYPES, DeclaredGeometry
 from metric_impl.protocol import SHIPPED, Protocol, load_protocol, read_toml
 from worldatlas_assets.workspace.layout import SETTINGS_FILE, foreign_files, portable
@@ -91,12 +91,7 @@ class Workspace:
 
     @classmethod
     def draft(
-        cls,
-        root: Path,
-        manifest: Path | None,
-        predictions: Path | None,
-        protocol: str,
-        **settings: Any,
+        cls, root: Path, manifest: Path | None, predictions: Path | None, protocol: str, **settings: Any
     ) -> "Workspace":
         """A new workspace that is not on disk yet, so that its inputs can be checked first."""
         root = root.expanduser().resolve()
@@ -122,17 +117,15 @@ class Workspace:
     def _from(cls, root: Path, values: dict[str, Any]) -> "Workspace":
         if isinstance(version := values.get("format"), int) and version > FORMAT_VERSION:
             raise SettingsError(f"format {version} comes from a newer WorldAtlas. Upgrade to open it.")
-        for key in values.keys() - Settings.model_fields.keys():
-            raise unknown("setting", key, Settings.model_fields)
+        require_known("setting", values, Settings.model_fields)
         try:
             settings = Settings.model_validate(values)
         except ValidationError as error:
             raise SettingsError(explain(error)) from error
         for key in settings.overrides.keys() & Settings.model_fields.keys() - {"boards"}:
             raise SettingsError(f"{key} is a setting, not a parameter. Move it above the [overrides] line.")
-        for model in settings.models.values():
-            if isinstance(model.geometry, str) and model.geometry not in PER_MODEL_TYPES:
-                raise unknown("geometry", model.geometry, PER_MODEL_TYPES)
+        geometries = (model.geometry for model in settings.models.values())
+        require_known("geometry", [each for each in geometries if isinstance(each, str)], PER_MODEL_TYPES)
         name = settings.protocol
         source = str(root / name) if name not in SHIPPED and name.endswith(".toml") else name
         overrides = (
@@ -154,8 +147,7 @@ class Workspace:
         )
         protocol = tomlkit.item(self.settings.protocol).as_string()
         text = TEMPLATE.substitute(format=FORMAT_VERSION, paths="\n".join(lines), protocol=protocol)
-        with replacing(self.root / SETTINGS_FILE) as temporary:
-            temporary.write_text(text, encoding="utf-8")
+        write_file(self.root / SETTINGS_FILE, text)
 
     def changed(self, **settings: Any) -> "Workspace":
         """In memory only."""
@@ -170,5 +162,4 @@ def editing_settings(root: Path) -> Iterator[tomlkit.TOMLDocument]:
     """What the block leaves alone stays as it was written, comments included."""
     path = root / SETTINGS_FILE
     yield (settings := tomlkit.parse(path.read_text(encoding="utf-8-sig")))
-    with replacing(path.resolve()) as temporary:
-        temporary.write_text(tomlkit.dumps(settings).rstrip("\n") + "\n", encoding="utf-8")
+    write_file(path.resolve(), tomlkit.dumps(settings).rstrip("\n") + "\n")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection
 
 from metric_impl.errors import SettingsError
-from metric_impl.files import replacing, write_json
+from metric_impl.files import write_file, write_json
 from worldatlas_assets.presentation.ranking import Ranking
 from worldatlas_assets.presentation.records import Records
 from worldatlas_assets.presentation.report import figure, paper, site
@@ -55,7 +55,6 @@ def write_report(
     }
     texts = {"index.html": site.page(read, rankings, media, list(texts), options), **texts}
     for name, text in texts.items():
-        with replacing(folder / name) as temporary:
-            temporary.write_text(text, encoding="utf-8")
+        write_file(folder / name, text)
     media.remove_unused()
     return Written([folder / name for name in texts], sorted(media.problems))

@@ -6,7 +6,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from metric_impl.errors import Unscored
-from metric_impl.files import replacing
+from metric_impl.files import write_file
 from worldatlas_assets.presentation.clips import Media
 from worldatlas_assets.presentation.markup import words
 from worldatlas_assets.presentation.previews import Previews, copy_pictures
@@ -33,8 +33,7 @@ class Copies(Media):
     def address(self, content: Path | bytes) -> str:
         if isinstance(content, bytes):
             path = self.previews.folder / f"{hashlib.sha256(content).hexdigest()[:32]}.jpg"
-            with replacing(path) as temporary:
-                temporary.write_bytes(content)
+            write_file(path, content)
             content = path
         self.used.add(content)
         return f"{FOLDER}/{content.name}"
