@@ -31,7 +31,7 @@ BY_DIFFERENCE = ("subject_salience", "motion_accuracy")
 
 
 @dataclass(frozen=True)
-class Clip:
+class Film:
     frames: list
     fps: float
     mask: np.ndarray | None
@@ -149,7 +149,7 @@ def frozen_with_mark(clip):
 
 @dataclass(frozen=True)
 class Change:
-    make: Callable[[Clip], Clip]
+    make: Callable[[Film], Film]
     ratio: float | None = 1
     """What a speed should be multiplied by. None: the clip's own motion is gone, so raw values are shown."""
 
@@ -181,7 +181,7 @@ def read_clip(path, mask_path, seconds, fps):
     mask = np.array(read_mask(mask_path), bool) if mask_path.exists() else None
     if mask is not None and mask.shape != (video.height, video.width):
         raise CannotRun(f"{mask_path} is not the size of {path}.")
-    return at_size(Clip(list(islice(video.frames(), max(2, round(seconds * fps)))), fps, mask), SIDE)
+    return at_size(Film(list(islice(video.frames(), max(2, round(seconds * fps)))), fps, mask), SIDE)
 
 
 def raw_values(clip, folder, **options):

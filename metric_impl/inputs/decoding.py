@@ -38,6 +38,7 @@ class Stream:
     frame_count: int
     fps: float | None
     uneven_times: tuple[float, ...]
+    last_frame_seconds: float
     pixel_aspect: float
 
 
@@ -45,6 +46,8 @@ class Stream:
 class _Packets:
     times: list[float | None]
     """One for each packet that is meant for display."""
+    end: float
+    """When the last of them leaves the screen."""
     least_frames: int
     are_frames: bool
     pixels: int
@@ -66,7 +69,7 @@ def probe(path: Path, demuxer: str) -> Stream:
         rate, turned = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180
     fps = rate if 0 < rate < math.inf else None
     aspect = 1 / packets.pixel_aspect if turned else packets.pixel_aspect
-    return Stream(frame.shape[1], frame.shape[0], count, fps, _uneven(packets.times, count, fps), aspect)
+    return Stream(frame.shape[1], frame.shape[0], count, fps, *_uneven(packets, count, fps), aspect)
 
 
 def decode(path: Path, frame_count: int, pixels: int) -> Generator[NDArray[np.uint8]]:
@@ -84,7 +87,7 @@ def decode(path: Path, frame_count: int, pixels: int) -> Generator[NDArray[np.ui
 
 def _read_packets(path: Path, demuxer: str) -> _Packets:
     times: list[float | None] = []
-    pictures, start = 0, None
+    pictures, start, last = 0, None, (-math.inf, 0)
     with _demuxing(path, demuxer) as container:
         if not container.streams.video or container.streams.video[0].codec_context is None:
             raise Failed(UNREADABLE, f"{path} has no video track in a known codec. {REENCODE}")
@@ -104,12 +107,12 @@ def _read_packets(path: Path, demuxer: str) -> _Packets:
             elif not packet.is_discard:  # An edit list hides the others.
                 stamp = packet.dts if demuxer == "avi" else packet.pts  # AVI stores only the order.
                 times.append(None if stamp is None else float(stamp * packet.time_base))
+                last = max(last, (stamp or 0, packet.duration or 0))
                 pictures += _pictures_in(codec, packet)
                 check_length(path, len(times))
         aspect = float(stream.sample_aspect_ratio or 1)
-        return _Packets(
-            times, min(pictures, len(times)), regular and bool(times), stream.width * stream.height, aspect
-        )
+        end, pixels = float(sum(last) * (stream.time_base or 0)), stream.width * stream.height
+        return _Packets(times, end, min(pictures, len(times)), regular and bool(times), pixels, aspect)
 
 
 def _pictures_in(codec: str, packet: "av.Packet[av.VideoStream]") -> int:
@@ -121,13 +124,15 @@ def _pictures_in(codec: str, packet: "av.Packet[av.VideoStream]") -> int:
     return 1
 
 
-def _uneven(stamps: list[float | None], count: int, fps: float | None) -> tuple[float, ...]:
-    """The frames' times, if they are known and the rate does not give them."""
-    known = sorted(stamp for stamp in stamps if stamp is not None)
+def _uneven(packets: _Packets, count: int, fps: float | None) -> tuple[tuple[float, ...], float]:
+    """The frames' times and the last one's seconds, if they are known and the rate does not give them."""
+    known = sorted(stamp for stamp in packets.times if stamp is not None)
     if len(known) != count or any(before == after for before, after in pairwise(known)):
-        return ()
+        return (), 0
     times = tuple(stamp - known[0] for stamp in known)
-    return () if fps and np.abs(times - np.arange(count) / fps).max() < _CLOCK_SECONDS else times
+    stays = packets.end - known[-1] or 1 / (fps or math.inf)
+    even = fps and np.abs([*times, stays] - np.r_[:count, 1] / fps).max() < _CLOCK_SECONDS
+    return ((), 0) if even else (times, stays)
 
 
 def _rule_out_decoder(path: Path, owed: int, pixels: int) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +37,8 @@ class Video:
     repeats: tuple[int, ...] = field(default=(), repr=False)
     """For an animated image, how many frames each stored picture stands for."""
     uneven_times: tuple[float, ...] = field(default=(), repr=False)
+    last_frame_seconds: float = 0.0
+    """Where the times are uneven, how long the last frame stays."""
     pixel_aspect: float = 1.0
     """How much wider than high a player shows each pixel. The metrics ignore it."""
     tap: Callable[[int, Frame], None] | None = field(default=None, repr=False, compare=False)
@@ -51,6 +53,12 @@ class Video:
         if self.uneven_times:
             return list(self.uneven_times)
         return [index / self.fps for index in range(self.frame_count)] if self.fps else None
+
+    def duration(self) -> float | None:
+        """In seconds, until the last frame leaves the screen. None if the video does not say."""
+        if self.uneven_times:
+            return self.uneven_times[-1] + self.last_frame_seconds
+        return self.frame_count / self.fps if self.fps else None
 
     def frames(self) -> Generator[Frame]:
         """Exactly `frame_count` RGB frames, or `Failed`. Each call decodes anew."""
@@ -116,9 +124,10 @@ def _open_animation(path: Path, timeline: Timeline) -> Video:
         check_frame_size(path, *image.size)
     [first] = read_pictures(path, 1, UNREADABLE)
     height, width = first.shape[:2]
-    return Video(
-        path, width, height, count, timeline.fps, repeats=timeline.repeats, uneven_times=timeline.times()
-    )
+    times = timeline.times()
+    stays = timeline.starts[-1] - times[-1] if times else 0
+    video = Video(path, width, height, count, timeline.fps, repeats=timeline.repeats)
+    return replace(video, uneven_times=times, last_frame_seconds=stays)
 
 
 def _open_folder(folder: Path) -> Video:

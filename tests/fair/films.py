@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from benchmarks.sensitivity import Clip, shifted
+from benchmarks.sensitivity import Film, shifted
 from metric_impl import score_video
 
 SIZE = WIDTH, HEIGHT = 480, 288
@@ -28,7 +28,7 @@ def film(subject=(0, 0), camera=(0, 0), share=0.12, fps=24, seconds=1, backdrop=
         cover = cv2.warpAffine(disc, np.array([[1.0, 0, x], [0, 1, y]]), SIZE) * np.float32(time < until)
         behind = shifted(backdrop, *(HEIGHT * time * np.array(camera)))
         frames.append(cv2.blendLinear(shifted(skin, x, y), behind, cover, 1 - cover))
-    return Clip(frames, fps, disc > 0)
+    return Film(frames, fps, disc > 0)
 
 
 def pan(speed, **options):

@@ -28,7 +28,8 @@ SPEED = Stage(
     "How fast the picture moves, twelve times a second.",
     SpeedFacts,
     reads=[Input.FPS],
-    cost=lambda _, video: 4e-9 * pixels(video) + 0.2 * seconds(video),
+    cost=lambda _, video: 4e-9 * pixels(video) + 0.1 * seconds(video),
+    version=2,
 )
 SALIENCE = Stage(
     "salience",
@@ -38,6 +39,7 @@ SALIENCE = Stage(
     reads=[Input.FPS, Input.MASKS],
     network=Network(build, lambda salience: [salience.network]),
     cost=lambda sam, video: seconds(video) * 0.3 * sam.rate * math.pow(sam.image_size / 512, 2),
+    version=2,
 )
 
 

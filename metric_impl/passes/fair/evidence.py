@@ -3,13 +3,19 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+import numpy as np
+
 from metric_impl.evidence import Evidence
+from metric_impl.inputs.flags import Thumbnail, is_blank, scene_changes, thumbnail
 from metric_impl.inputs.masks import Prompts
 from metric_impl.networks.interfaces import Frame, Mask
-from metric_impl.passes.fair.records import SalienceFacts, SpeedFacts, StepFacts
-from metric_impl.passes.fair.speeds import Speeds, background_of, region_speeds, without_jumps, without_shake
-from metric_impl.passes.fair.standard import StandardClip
+from metric_impl.passes.fair.records import FASTEST_SHOWN, SalienceFacts, SpeedFacts, StepFacts, Unearned
+from metric_impl.passes.fair.standard import Sample, StandardClip
 from metric_impl.passes.fair.steps import Step, find_steps
+from metric_impl.passes.fair.travel import STILL, Speeds, background_of, travel
+
+# A step goes nowhere if less than this share of its speed counts.
+_NOWHERE = 0.1
 
 
 class Motion:
@@ -18,34 +24,50 @@ class Motion:
     def __init__(self, clip: StandardClip) -> None:
         self._clip = clip
         self._found: list[Step] = []
+        self._shown: dict[float, Thumbnail] = {}
         self._damage: Exception | None = None
         self.stream = self._find()
 
     def speed(self) -> Evidence[SpeedFacts]:
-        values = [round(Speeds(step).fastest(), 6) for step in self._steps]
-        return Evidence({**self._step_facts(), "speeds": values, "picture": list(self._clip.picture)})
+        facts, steps = self._measured
+        values = [round(speeds.fastest(), 6) for speeds in steps]
+        shares = (
+            np.array([speeds.cells[::2, ::2] for speeds in steps]).clip(max=FASTEST_SHOWN) / FASTEST_SHOWN
+        )
+        arrays = {"speeds": np.rint(255 * np.sqrt(shares)).astype(np.uint8)}
+        return Evidence({**facts, "speeds": values}, arrays)
 
     def salience(self, masks: Sequence[Mask], prompts: Prompts) -> Evidence[SalienceFacts]:
-        backgrounds = list(map(background_of, masks))
-        both = [inside.any() and outside.any() for inside, outside in zip(masks, backgrounds, strict=True)]
+        shared, steps = self._measured
+        # SAM would go on with whatever stands in the subject's place in the next scene.
+        subjects = np.array(masks)
+        subjects[np.cumsum([why == "cut" for why in shared["unearned"]]) > 0] = False
+        backgrounds = list(map(background_of, subjects))
+        both = [inside.any() and outside.any() for inside, outside in zip(subjects, backgrounds, strict=True)]
 
         def speeds_of(regions: Sequence[Mask]) -> list[float | None]:
-            found = zip(region_speeds(self._steps, regions), both, strict=True)
-            return [round(speed, 6) if compared else None for speed, compared in found]
+            found = zip(steps, regions, both, strict=True)
+            return [round(step.within(region), 6) if compared else None for step, region, compared in found]
 
         facts: SalienceFacts = {
-            **self._step_facts(),
-            "subject_speeds": speeds_of(masks),
+            **shared,
+            "subject_speeds": speeds_of(list(subjects)),
             "background_speeds": speeds_of(backgrounds),
-            "subject_fractions": [round(float(mask.mean()), 6) for mask in masks],
+            "subject_fractions": [round(float(mask.mean()), 6) for mask in subjects],
             "instances": len(prompts.masks),
             "alignment": prompts.alignment,
         }
-        return Evidence(facts)
+        return Evidence(facts, {"subjects": subjects})
+
+    def _samples(self) -> Iterator[Sample]:
+        for sample in self._clip.samples():
+            if not is_blank(small := thumbnail(sample.grey)):
+                self._shown[sample.time] = small
+            yield sample
 
     def _find(self) -> Iterator[tuple[Frame, Step]]:
         try:
-            for picture, step in find_steps(self._clip.samples()):
+            for picture, step in find_steps(self._samples(), self._clip.duration):
                 self._found.append(step)
                 yield picture, step
         except Exception as error:  # It reaches the tracker first, and must not pass for the tracker's own.
@@ -53,16 +75,25 @@ class Motion:
             raise
 
     @cached_property
-    def _steps(self) -> list[Step]:
+    def _measured(self) -> tuple[StepFacts, list[Speeds]]:
         for _ in self.stream:
             pass
         if self._damage:
             raise self._damage
-        return list(without_shake(list(without_jumps(self._found))))
-
-    def _step_facts(self) -> StepFacts:
-        return {
-            "frames": [step.frame for step in self._steps],
-            "durations": [round(step.seconds, 6) for step in self._steps],
-            "unearned": [step.unearned for step in self._steps],
+        steps = list(self._found)
+        starts = [self._clip.times[step.frame] for step in steps]
+        for start, end in scene_changes(self._shown):
+            for index in range(np.searchsorted(starts, start, "right") - 1, np.searchsorted(starts, end)):
+                steps[index] = steps[index].voided("cut")
+        counted, unearned = list[Speeds](), list[Unearned | None]()
+        for step, (speeds, seen) in zip(steps, travel(steps), strict=True):
+            counted.append(speeds)
+            nowhere = max(speeds.fastest(), STILL) < _NOWHERE * seen.fastest()
+            unearned.append(step.unearned or ("nowhere" if nowhere else None))
+        facts: StepFacts = {
+            "frames": [step.frame for step in steps],
+            "durations": [round(step.seconds, 6) for step in steps],
+            "unearned": unearned,
+            "picture": list(self._clip.picture),
         }
+        return facts, counted

@@ -11,10 +11,14 @@ from metric_impl.passes.fair.records import SalienceFacts, SpeedFacts, StepFacts
 
 BARELY_MOVING = 0.02
 """A subject at this speed before a still background has a salience of one half."""
+FROZEN = 0.002
 
 
 def speed(facts: SpeedFacts) -> Measurement:
-    return _over_time(facts, "speeds", facts["speeds"], {"picture": facts["picture"]})
+    found = _over_time(facts, "speeds", facts["speeds"], {"picture": facts["picture"]})
+    # Thumbnails cannot tell a still that shimmers from motion.
+    unexplained = not (found.flags or facts.get("flags"))
+    return found._replace(flags=("frozen",)) if found.raw < FROZEN and unexplained else found
 
 
 def salience(facts: SalienceFacts) -> Measurement:
@@ -37,10 +41,11 @@ def _contrast(subject: float | None, background: float | None) -> float:
 
 def _over_time(facts: StepFacts, name: str, values: Sequence[float], details: dict[str, Any]) -> Measurement:
     steps = {"frames": facts["frames"], "durations": facts["durations"], "unearned": facts["unearned"]}
-    return Measurement(fmean(values, facts["durations"]), {name: values, **steps, **details})
+    flags = ("cuts",) if "cut" in facts["unearned"] and "cuts" not in (facts.get("flags") or ()) else ()
+    return Measurement(fmean(values, facts["durations"]), {name: values, **steps, **details}, flags)
 
 
-# docs/metrics/fair.md names the clips that the calibrations were fitted to.
+# benchmarks/fair_clips.csv names the clips that the calibrations were fitted to.
 METRICS = (
     Metric(
         name="motion_speed",
@@ -49,11 +54,12 @@ METRICS = (
         measure=speed,
         unit="short sides/s",
         summary=(
-            "How fast the fastest sizeable part of the picture moves, at any resolution and frame rate. "
-            "Shake, watermarks, cuts and blank frames earn nothing. It does not say whether the motion is "
-            "right, and a moving camera raises it."
+            "How fast the fastest twentieth of the picture gets somewhere, at any resolution and frame rate. "
+            "Shake, flicker, watermarks and cuts earn next to nothing. A higher score says that a video "
+            "moves more, not that its motion is right, and a moving camera raises it."
         ),
         bounds=(0.0, math.inf),
+        version=2,
         dimension="fair",
         calibration=Calibration(anchors=[0.0, 0.87], scores=[0.0, 0.95]),
         series=("speeds",),
@@ -67,10 +73,11 @@ METRICS = (
         unit="contrast",
         summary=(
             "Whether the masked subject moves more than its background: near 1 if it alone moves, and 0 if "
-            "it moves no more or is gone. It does not say whether the subject does what the prompt asked, "
-            "and a camera that follows the subject lowers it."
+            "it moves no more, is gone, or the scene has been cut. It does not say whether the subject's "
+            "motion is right, and a camera that follows the subject lowers it."
         ),
         bounds=(0.0, 1.0),
+        version=2,
         dimension="fair",
         calibration=Calibration(anchors=[0.0, 0.78], scores=[0.0, 0.95]),
         series=("saliences", "subject_speeds", "background_speeds", "subject_fractions"),

@@ -8,8 +8,10 @@ from metric_impl.evidence import Facts
 from metric_impl.inputs.mask_source import AlignmentRecord
 from metric_impl.networks.mask_parameters import MaskParameters
 
-Unearned = Literal["blank", "cut", "jump"]
-"""Why a step counts as still, whatever changed in it."""
+Unearned = Literal["blank", "cut", "nowhere"]
+"""Why a step earns nothing, or next to nothing, though its pictures differ."""
+FASTEST_SHOWN = 2.0
+"""The array `speeds` holds each step's counted speeds as bytes, on a square-root scale up to this."""
 
 
 class SalienceParameters(MaskParameters):
@@ -24,12 +26,12 @@ class StepFacts(Facts):
     """Where each step starts."""
     durations: list[float]
     unearned: list[Unearned | None]
+    picture: list[int]
+    """What lies inside the padding: left, top, right, bottom."""
 
 
 class SpeedFacts(StepFacts):
     speeds: list[float]
-    picture: list[int]
-    """What lies between the black bars: left, top, right, bottom."""
 
 
 class SalienceFacts(StepFacts):

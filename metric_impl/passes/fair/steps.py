@@ -1,179 +1,171 @@
-"""What moved from one tick to the next: optical flow, kept only where the pictures bear it out."""
+"""What moved from one tick to the next: optical flow, and how far the pictures bear it out."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from metric_impl.inputs.flags import is_blank
+from metric_impl.inputs.flags import best_view, is_blank
 from metric_impl.networks.interfaces import Floats, Frame, Mask
 from metric_impl.passes.fair.records import Unearned
-from metric_impl.passes.fair.standard import TICK, Sample
+from metric_impl.passes.fair.standard import TICK, Grey, Sample, resized
 
 CELL = 4
 """Pixels on the side of a cell, the unit that motion is kept in."""
-LONGEST_HOLD = 0.3
-"""Seconds. A picture that stays for longer is a slide, not a frame of something that moves."""
 # In grey levels: a repeated frame differs from the one before by no more than this in any cell,
 # or by this share of the change before it.
 _REPEAT_NOISE, _REPEAT_SHARE = 4, 0.2
-# In squared grey levels. Fainter detail may be an encoder's own, and a smaller change may be grain.
-_FAINTEST_DETAIL, _CLEAR_CHANGE = 0.5, 4
+# In squared grey levels. Fainter detail may be an encoder's own.
+_FAINTEST_DETAIL = 0.5
 # A cell moves by itself if its flow leaves less than this share of the error that the camera's shift leaves.
-_BETTER = 0.6
-# Across a cut, flow matches less than this share of the textured cells.
-_MIN_MATCHED = 0.25
-
-Halves = NDArray[np.float16]
+_BETTER = 0.8
+# A cell is matched where the details correlate by more than this.
+_MATCHED = 0.6
+# Shares of matched cells: below the first there is a cut, and below the second flow may have lost its way.
+_CUT, _DOUBTFUL = 0.2, 0.5
+_SEARCH_SIZE = 96, 96
 
 
 @dataclass(frozen=True)
 class Step:
-    """Shifts are in pixels, and by cell they are (rows, columns, xy), in half precision as all are held."""
+    """Its arrays are by cell, and in half precision as all of a clip's are held."""
 
     frame: int
     """Where it starts."""
     seconds: float
-    flow: Halves
-    """By cell, as it was found."""
-    shifts: Halves
-    """By cell, as far as the pictures bear it out. NaN where they are too plain to tell."""
+    shifts: NDArray[np.float16]
+    """In pixels: (rows, columns, xy)."""
+    fit: NDArray[np.float16]
+    """How well the details around a cell correlate with those that the flow leads to."""
+    textured: Mask
+    """The other cells are too plain to tell whether they move."""
     camera: Floats
     """The shift of the picture as a whole."""
-    shake: Floats = field(default_factory=lambda: np.zeros(2, np.float32))
-    """The part of the camera's shift that does not count."""
     unearned: Unearned | None = None
 
-    def voided(self, why: Unearned) -> Self:
-        still = np.zeros_like(self.flow)
-        return replace(self, flow=still, shifts=still, camera=np.zeros(2, np.float32), unearned=why)
+    def voided(self, why: Unearned | None) -> Self:
+        return replace(self, shifts=np.zeros_like(self.shifts), camera=0 * self.camera, unearned=why)
 
 
 class Picture:
-    """A sample that differs from the one before."""
-
-    def __init__(self, sample: Sample, before: "Picture | None" = None) -> None:
-        self.sample = sample
-        self._levels: Floats = _cells(sample.grey)
-        self._change: float = float(np.abs(self._levels - before._levels).max()) if before else 0.0
-
-    def repeats(self, before: "Picture") -> bool:
-        """An encoder goes on mending a frame that is repeated, the more so the more had just changed."""
-        soon = self.sample.time - before.sample.time < 1.5 * TICK
-        return self._change <= max(_REPEAT_NOISE, soon * _REPEAT_SHARE * before._change)
-
-    @cached_property
-    def detail(self) -> Floats:
-        """Without the finest grain, which formats change, and the broad light, which flicker changes."""
-        fine, broad = (cv2.GaussianBlur(self.sample.grey.astype(np.float32), (0, 0), s) for s in (1, 3))
-        return np.asarray(fine - broad, np.float32)
-
-    @cached_property
-    def textured(self) -> Mask:
-        return _local(np.square(self.detail)) > _FAINTEST_DETAIL
-
-    @cached_property
-    def blank(self) -> bool:
-        return is_blank(self.sample.grey) or not self.textured.any()
-
-    def compare(self, later: "Picture", flow: Floats) -> tuple[Floats, Mask]:
-        """By cell: the squared error that the flow leaves, and whether the details correlate by over 0.6."""
-        found = _pull_back(later.detail, flow)
-        error = _local(np.square(self.detail - found))
-        return error, error < 0.4 * _local(np.square(self.detail) + np.square(found))
-
-    def polish(self, later: "Picture", flow: Floats) -> Floats:
-        """By cell, after one Lucas–Kanade step. DIS alone is a tenth off on shifts of under a pixel."""
-        error = self.detail - _pull_back(later.detail, flow)
-        dy, dx = np.array(np.gradient(self.detail), np.float32)
-        xx, xy, yy, ex, ey = (_local(each, 7) for each in (dx * dx, dx * dy, dy * dy, error * dx, error * dy))
-        # Along an edge, or where the flow is far off, the pictures cannot correct it.
-        doubt = 0.01 * (xx + yy) + _local(error * error, 7) + 1e-3
-        xx, yy = xx + doubt, yy + doubt
-        correction = np.dstack([yy * ex - xy * ey, xx * ey - xy * ex]) / (xx * yy - xy * xy)[..., None]
-        return np.asarray(_cells(flow) + correction, np.float32)
+    def __init__(self, grey: Grey) -> None:
+        self.grey = grey
+        # Without the finest grain, which formats change, and the broad light, which flicker changes.
+        fine, broad = (cv2.GaussianBlur(grey.astype(np.float32), (6 * s + 1,) * 2, s) for s in (1, 3))
+        self.detail: Floats = np.asarray(fine - broad, np.float32)
+        self.energy = _local(np.square(self.detail))
+        self.textured: Mask = self.energy > _FAINTEST_DETAIL
+        self.blank = is_blank(grey) or not self.textured.any()
 
 
-class Trail:
-    """Follows every pixel from a step's first picture through the later ones.
+class Match:
+    """The flow between two pictures. Given a `view`, it is sought after that shift and zoom are undone."""
 
-    Flow loses small, fast things over a whole step, and finds them over half of one.
-    """
-
-    def __init__(self, first: Picture) -> None:
-        self.first = self.last = first
-        self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-        self._flow = np.zeros((*first.sample.grey.shape, 2), np.float32)
-        self._velocity: Floats | None = None
-        self._broken: Unearned | None = None
-
-    def extend(self, picture: Picture) -> None:
-        earlier, self.last = self.last, picture
-        velocity, self._velocity = self._velocity, None
-        if earlier.blank or picture.blank:
-            self._broken = "blank"
-            return
-        seconds = np.float32(picture.sample.time - earlier.sample.time)
-        guess = None if velocity is None or seconds > LONGEST_HOLD else velocity * seconds
-        found = self._search.calc(earlier.sample.grey, picture.sample.grey, guess)  # type: ignore[arg-type]
-        flow = np.asarray(found, np.float32)
-        _, matched = earlier.compare(picture, flow)
-        if matched[earlier.textured].mean() < _MIN_MATCHED:
-            self._broken = self._broken or "cut"
-            return
-        self._flow += _pull_back(flow, self._flow)
-        self._velocity = flow / seconds
-
-    def close(self, time: float) -> tuple[Frame, Step]:
-        """Ends the step, and starts the next from its last picture."""
-        first, last = self.first, self.last
-        flow = first.polish(last, self._flow)
-        camera = np.median(flow[first.textured], axis=0) if first.textured.any() else np.zeros(2, np.float32)
-        (error, _), (rigid_error, rigid) = first.compare(last, self._flow), first.compare(last, camera)
-        explained = error + 0.1 * _FAINTEST_DETAIL < _BETTER * rigid_error
-        # What moves fast also blurs and bends, so that no flow explains it well.
-        own = explained | (~rigid & (rigid_error > _CLEAR_CHANGE))
-        shifts = np.where(own[..., None], flow, camera).astype(np.float16)
-        shifts[~first.textured] = np.nan
-        step = Step(first.sample.frame, time - first.sample.time, flow.astype(np.float16), shifts, camera)
-        why: Unearned | None = "blank" if first.blank else self._broken
-        self.first, self._flow, self._broken = last, np.zeros_like(self._flow), None
-        return first.sample.rgb, step.voided(why) if why else step
+    def __init__(self, first: Picture, last: Picture, guess: Floats | None, view: Floats | None) -> None:
+        if view is not None:
+            last = Picture(pull_back(last.grey, view))
+        search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+        flow = np.asarray(search.calc(first.grey, last.grey, guess), np.float32)  # type: ignore[arg-type]
+        found = pull_back(last.detail, flow)
+        shifts = _cells(flow) + _correction(first.detail, first.detail - found)
+        error = _local(np.square(first.detail - found))
+        fit = (1 - error / (first.energy + _local(np.square(found)) + 1e-3)).clip(0)
+        self.textured = first.textured
+        self.camera = np.median(shifts[self.textured], axis=0)
+        rigid_error = _local(np.square(first.detail - pull_back(last.detail, self.camera)))
+        self.own = error + 0.1 * _FAINTEST_DETAIL < _BETTER * rigid_error
+        self.shifts = np.where((self.own | ~self.textured)[..., None], shifts, self.camera)
+        if view is not None:
+            self.shifts = self.shifts + pull_back(_cells(view), self.shifts / CELL)
+            self.textured = self.textured & _stays_in_view(self.shifts)
+        self.matched = np.count_nonzero(fit[self.textured] > _MATCHED) / max(1, self.textured.sum())
+        fits, counts = (cv2.blur(each * self.textured, (5, 5)) for each in (fit, np.float32(1)))
+        self.fit = (fits + 1e-3) / (counts + 1e-3)
 
 
-def find_steps(samples: Iterable[Sample]) -> Iterator[tuple[Frame, Step]]:
+def find_steps(samples: Iterable[Sample], duration: float) -> Iterator[tuple[Frame, Step]]:
     """Each step with its first picture. A picture keeps the time at which it was first seen."""
     remaining = iter(samples)
-    trail = Trail(opening := Picture(sample := next(remaining)))
+    start = next(remaining)
+    first, change, seconds = Picture(start.grey), 0.0, 0.0
+    velocities = np.zeros((*first.textured.shape, 2), np.float32)
     for sample in remaining:
-        if not (picture := Picture(sample, trail.last)).repeats(trail.last):
-            trail.extend(picture)
-        if sample.on_tick and trail.last is not trail.first:
-            yield trail.close(trail.last.sample.time)
-    if trail.last is not trail.first:
-        yield trail.close(trail.last.sample.time)
-    elif trail.last is opening or sample.time - trail.last.sample.time > LONGEST_HOLD:
-        yield trail.close(sample.time)
+        difference = float(np.abs(_cells(sample.grey) - _cells(start.grey)).max())
+        # An encoder goes on mending a frame that is repeated, the more so the more had just changed.
+        if difference <= max(_REPEAT_NOISE, (sample.time - start.time < 1.5 * TICK) * _REPEAT_SHARE * change):
+            continue
+        last, change, seconds = Picture(sample.grey), difference, sample.time - start.time
+        step, sure = _step(start.frame, seconds, first, last, velocities * np.float32(seconds))
+        velocities = step.shifts * sure[..., None] / np.float32(seconds)
+        yield start.rgb, step
+        start, first = sample, last
+    # For as long as the one before it, the last picture is a frame of the motion. After that it is a still.
+    if (held := duration - start.time - seconds) > TICK / 2:
+        yield start.rgb, _still(start.frame, held, first, "blank" if first.blank else None)
+
+
+def pull_back(image: NDArray[Any], flow: Floats, method: int = cv2.INTER_LINEAR) -> NDArray[Any]:
+    """For each pixel, what the image shows where the flow leads."""
+    if flow.ndim == 1:
+        matrix, flags = np.column_stack([np.eye(2), flow]), method | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(image, matrix, image.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.remap(image, flow, None, method | cv2.WARP_RELATIVE_MAP, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _step(frame: int, seconds: float, first: Picture, last: Picture, guess: Floats) -> tuple[Step, Mask]:
+    """Also gives the cells whose shifts are a safe guess for the next step. Wrong ones would live on."""
+    if first.blank or last.blank:
+        return _still(frame, seconds, first, "blank"), first.textured
+    size = first.grey.shape[::-1]
+    match = Match(first, last, np.asarray(cv2.resize(guess, size), np.float32), None)
+    if match.matched < _DOUBTFUL:
+        _, matrix = best_view(
+            *(resized(each.grey, _SEARCH_SIZE).astype(np.float32) for each in (first, last))
+        )
+        view = _places(first.grey) * (matrix[0, 0] - 1) + matrix[:, 2] * size / _SEARCH_SIZE
+        again = Match(first, last, None, view.astype(np.float32))
+        match = again if again.matched > match.matched + _CUT else match
+    if match.matched < _CUT:
+        return _still(frame, seconds, first, "cut"), first.textured
+    shifts, fit = match.shifts.astype(np.float16), match.fit.astype(np.float16)
+    sure = match.own & match.textured & (fit > _MATCHED)
+    return Step(frame, seconds, shifts, fit, match.textured, match.camera), sure
+
+
+def _still(frame: int, seconds: float, picture: Picture, why: Unearned | None) -> Step:
+    fit = np.ones(picture.textured.shape, np.float16)
+    return Step(frame, seconds, np.dstack([0 * fit] * 2), fit, picture.textured, np.zeros(2, np.float32), why)
+
+
+def _correction(detail: Floats, error: Floats) -> Floats:
+    """By cell, one Lucas–Kanade step. DIS alone is a tenth off on shifts of under a pixel."""
+    dx, dy = (cv2.Sobel(detail, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))
+    xx, xy, yy, ex, ey = (_local(each, 7) for each in (dx * dx, dx * dy, dy * dy, error * dx, error * dy))
+    # Along an edge, or where the flow is far off, the pictures cannot correct it.
+    doubt = 0.01 * (xx + yy) + _local(error * error, 7) + 1e-3
+    xx, yy = xx + doubt, yy + doubt
+    return np.dstack([yy * ex - xy * ey, xx * ey - xy * ex]) / (xx * yy - xy * xy)[..., None]
+
+
+def _places(image: NDArray[Any]) -> NDArray[Any]:
+    return np.dstack(np.indices(image.shape[:2])[::-1])
+
+
+def _stays_in_view(shifts: Floats) -> Mask:
+    ends = _places(shifts) + shifts / CELL
+    return np.asarray(((ends >= 0) & (ends < shifts.shape[1::-1])).all(axis=2))
 
 
 def _cells(image: NDArray[Any]) -> Floats:
-    size = image.shape[1] // CELL, image.shape[0] // CELL
-    means = cv2.resize(np.asarray(image, np.float32), size, interpolation=cv2.INTER_AREA)
+    # Without the odd pixels at the edges the ratio is whole, which takes OpenCV's quick path.
+    whole = image[: image.shape[0] // CELL * CELL, : image.shape[1] // CELL * CELL]
+    means = cv2.resize(np.asarray(whole, np.float32), None, None, 1 / CELL, 1 / CELL, cv2.INTER_AREA)
     return np.asarray(means, np.float32)
 
 
-def _pull_back(image: Floats, flow: Floats) -> Floats:
-    """For each pixel, what the image shows where the flow leads."""
-    shifts = np.ascontiguousarray(np.broadcast_to(flow, (*image.shape[:2], 2)))
-    method = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-    found = cv2.remap(image, shifts, None, method, borderMode=cv2.BORDER_REPLICATE)
-    return np.asarray(found, np.float32)
-
-
-def _local(image: Floats, window: int = 3) -> Floats:
+def _local(image: NDArray[Any], window: int = 3) -> Floats:
     """By cell, the mean over a window of so many cells."""
     return np.asarray(cv2.GaussianBlur(_cells(image), (window, window), 0), np.float32)

@@ -12,7 +12,7 @@ from metric_impl.inputs.flags import is_blank
 from metric_impl.networks.interfaces import Frame, Mask, MaskTracker
 from metric_impl.passes.fair.records import SalienceParameters
 from metric_impl.passes.fair.standard import TICK, StandardClip, resized
-from metric_impl.passes.fair.steps import CELL, Halves, Step
+from metric_impl.passes.fair.steps import CELL, Step
 
 
 def follow_subject(
@@ -39,10 +39,10 @@ def follow_subject(
     drawn = list(map(_mostly, covers))
     found = tracker.follow(samples(), count, drawn)
     tracked = {shown[nth]: _by_cell(instances, taken[0]) for nth, instances in enumerate(found)}
-    masks, mask = [], np.zeros(taken[0].flow.shape[:2], np.bool_)
+    masks, mask = [], np.zeros(taken[0].shifts.shape[:2], np.bool_)
     for index, step in enumerate(taken):
         masks.append(mask := tracked.get(index, mask))
-        mask = _carry(mask, step.flow)
+        mask = _carry(mask, step.shifts)
     return masks
 
 
@@ -53,10 +53,10 @@ def _mostly(cover: NDArray[Any]) -> Mask:
 
 def _by_cell(instances: Mask, step: Step) -> Mask:
     union = np.asarray(instances.any(axis=0), np.float32)
-    return _mostly(cv2.resize(union, step.flow.shape[1::-1], interpolation=cv2.INTER_AREA))
+    return _mostly(cv2.resize(union, step.shifts.shape[1::-1], interpolation=cv2.INTER_AREA))
 
 
-def _carry(mask: Mask, flow: Halves) -> Mask:
+def _carry(mask: Mask, flow: NDArray[np.float16]) -> Mask:
     places = np.rint(np.argwhere(mask) + flow[mask][:, ::-1] / CELL).astype(int)
     rows, columns = places[((places >= 0) & (places < mask.shape)).all(axis=1)].T
     carried = np.zeros_like(mask)

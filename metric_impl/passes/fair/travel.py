@@ -1,0 +1,131 @@
+"""From each step's shifts to the speeds that count: those of motion that goes somewhere."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from metric_impl.networks.interfaces import Floats, Mask
+from metric_impl.passes.fair.standard import SHORT_SIDE
+from metric_impl.passes.fair.steps import CELL, Step, pull_back
+
+STILL = 0.004
+"""Anything slower, about a pixel a second, is taken for an encoder's noise."""
+# A track spans so many seconds. A step fills no more of them than the second, so that slow rates have several.
+_TRACK_SECONDS, _LONGEST_STEP = 1.0, 1 / 6
+# Each of these ranges leads from no credit to full credit. A track's distance as a share of its path:
+_HEADWAY = 0.1, 0.9
+# Jitter makes some headway by chance. So a track must be nearly straight, or each shift like the one before.
+_STRAIGHT, _STEADY = (0.6, 0.9), (0.0, 0.4)
+# The mean fit along a track. Flow finds some in grain and between unrelated pictures.
+_BORNE_OUT = 0.4, 0.6
+# A shift counts for at most this many times the longest other one of its track. More is a jump.
+_JUMP = 3
+# In pixels a step. So much of the camera's jitter is removed first, or it would discredit slow motion.
+_TREMOR = 2.0
+# In cells: a mark with the flow that spills around it, and the square whose median speed surrounds it.
+_MARK_AREA, _MARK_WINDOW = 70, 21
+# In cells. Flow spills over a moving outline, so this much around the subject is not background.
+_MARGIN = 3
+# A region's plain cells are left out of it, unless less than this share would remain.
+_MIN_TEXTURED = 0.1
+_LEVELS_AN_OCTAVE = 16
+
+
+class Speeds:
+    """One step's, by cell, in short sides a second."""
+
+    def __init__(self, step: Step, pixels: NDArray[Any]) -> None:
+        self._textured = step.textured
+        speeds = cv2.medianBlur((pixels * step.textured / (SHORT_SIDE * step.seconds)).astype(np.float32), 3)
+        self._with_marks = speeds * (speeds >= STILL)
+        self.cells = _without_marks(self._with_marks)
+
+    def fastest(self) -> float:
+        """The mean over the fastest 5 % of the picture, less the fastest 1 %, where flow's errors gather."""
+        ranked = np.sort(self.cells, axis=None)
+        return float(ranked[round(0.95 * ranked.size) : round(0.99 * ranked.size)].mean())
+
+    def within(self, region: Mask) -> float:
+        """A region moves if parts of it do, or most of it. Only the second is open to one as small as a mark."""
+        textured = region & self._textured
+        plain = max(0, int(_MIN_TEXTURED * region.sum()) + 1 - textured.sum())
+        parts, most = (np.pad(each[textured], (0, plain)) for each in (self.cells, self._with_marks))
+        return float(max(parts.mean(), np.median(most)))
+
+
+def travel(steps: Sequence[Step]) -> Iterator[tuple[Speeds, Speeds]]:
+    """For each step, the speeds that count, and those that were seen."""
+    seconds = np.array([step.seconds for step in steps])
+    ends = np.cumsum(spans := seconds.clip(max=_LONGEST_STEP))
+    times, reach = ends - spans / 2, min(_TRACK_SECONDS, ends[-1]) / 2
+    cameras, tremors = np.array([step.camera for step in steps]), []
+    for step, time in zip(steps, times, strict=True):
+        weights = _hann((times - time) / reach) * (np.abs(cameras).sum(axis=1) > 0)
+        tremor = step.camera - step.seconds * (weights @ cameras) / max(weights @ seconds, 1e-9)
+        tremors.append(step.camera.any() * tremor * _TREMOR / max(_TREMOR, np.hypot(*tremor)))
+    for index, time in enumerate(times):
+        # Near an end of the clip the track keeps its length: half of one would not even out a shake.
+        weights = _hann((times - np.clip(time, reach, ends[-1] - reach)) / reach)
+        near = np.flatnonzero(weights)
+        tracks = _tracks(steps[near[0] : near[-1] + 1], own := index - near[0])
+        shifts = (
+            tracks[:, 0]
+            + 1j * tracks[:, 1]
+            - (np.array(tremors[near[0] : near[-1] + 1]) @ (1, 1j)).astype(np.complex64)[:, None, None]
+        )
+        counted = _counted(shifts, tracks[:, 2], weights[near].astype(np.float32), own)
+        yield Speeds(steps[index], counted), Speeds(steps[index], np.hypot(*tracks[own, :2]))
+
+
+def background_of(subject: Mask) -> Mask:
+    return np.asarray(cv2.dilate(subject.view(np.uint8), np.ones((2 * _MARGIN + 1,) * 2, np.uint8)) == 0)
+
+
+def _tracks(steps: Sequence[Step], own: int) -> Floats:
+    """The shift and fit in each step of what is in each cell at step `own`: (steps, xyf, rows, columns)."""
+    fields = [np.dstack([step.shifts, step.fit]).astype(np.float32) for step in steps]
+    for way, others in (1, range(own + 1, len(steps))), (-1, range(own - 1, -1, -1)):
+        offsets = np.zeros(steps[own].shifts.shape, np.float32)
+        for other in others:
+            offsets += fields[other - way][..., :2] * (way / CELL)
+            fields[other] = pull_back(fields[other], offsets, cv2.INTER_NEAREST)
+    return np.array([cv2.split(field) for field in fields])
+
+
+def _counted(shifts: NDArray[np.complex64], fits: Floats, weights: Floats, own: int) -> Floats:
+    """The length of each track's own shift, as far as the track earns it."""
+
+    def mean(values: NDArray[Any], shares: Floats = weights) -> NDArray[Any]:
+        return np.einsum("s,s...", shares / shares.sum(), values)
+
+    lengths, pairs = np.abs(shifts), weights[1:] + weights[:-1]
+    if len(lengths) == 1:
+        return 0 * lengths[0]
+    headway = np.abs(mean(shifts)) / (mean(lengths) + 1e-6)
+    energy = mean(lengths[1:] ** 2 + lengths[:-1] ** 2, pairs) / 2
+    steadiness = mean((shifts[1:] * shifts[:-1].conj()).real, pairs) / (energy + 1e-6)
+    sure = np.maximum(_ramp(headway, _STRAIGHT), _ramp(steadiness, _STEADY)) * _ramp(mean(fits), _BORNE_OUT)
+    length = np.minimum(lengths[own], _JUMP * np.delete(lengths, own, axis=0).max(axis=0))
+    return np.asarray(length * _ramp(headway, _HEADWAY) * sure, np.float32)
+
+
+def _without_marks(speeds: Floats) -> Floats:
+    """A small island that is twice as fast as what surrounds it gets the speed of that."""
+    # OpenCV's median takes only bytes at this size.
+    levels = _LEVELS_AN_OCTAVE * np.log2(1 + speeds / STILL)
+    around = STILL * (
+        np.exp2(cv2.medianBlur(cv2.convertScaleAbs(levels), _MARK_WINDOW) / _LEVELS_AN_OCTAVE) - 1
+    )
+    _, islands, facts, _ = cv2.connectedComponentsWithStats((speeds > 2 * around).view(np.uint8))
+    return np.where((facts[:, cv2.CC_STAT_AREA] < _MARK_AREA)[islands], around, speeds).astype(np.float32)
+
+
+def _hann(places: NDArray[Any]) -> NDArray[Any]:
+    return np.where(np.abs(places) < 1, np.cos(np.pi / 2 * places) ** 2, 0)
+
+
+def _ramp(values: NDArray[Any], between: tuple[float, float]) -> NDArray[Any]:
+    return np.clip((values - between[0]) / (between[1] - between[0]), 0, 1)
