@@ -65,6 +65,17 @@ def with_bars(clip):
     )
 
 
+def with_blurred_padding(clip):
+    """As a phone's video is shown on a wide screen, or a wide one on a phone."""
+    height, width = clip.frames[0].shape[:2]
+    down, across = (height // 4 * 2, 0) if width > height else (0, width // 4 * 2)
+    padded = clip.redrawn(lambda image: cv2.copyMakeBorder(image, down, down, across, across, 0))
+    for frame, source in zip(padded.frames, clip.frames, strict=True):
+        frame[:] = cv2.blur(cv2.resize(source, frame.shape[1::-1]), (61, 61))
+        frame[down : down + height, across : across + width] = source
+    return padded
+
+
 def marked(clip, places):
     """A mark of 24 pixels at 720p, centred on each place in turn."""
     half = round(12 * min(clip.frames[0].shape[:2]) / SIDE)
@@ -147,6 +158,50 @@ def frozen_with_mark(clip):
     return marked(small, np.argwhere(small.mask).mean(0)[::-1] + jitter(small, 8))
 
 
+def drawn_over(draw):
+    """Two seconds at 12 fps, each frame drawn from the clip's first. Lengths are in 256ths of its short side."""
+
+    def make(clip):
+        rng, unit = np.random.default_rng(0), min(clip.frames[0].shape[:2]) / 256
+        frames = [np.clip(draw(clip, n, unit, rng), 0, 255).astype(np.uint8) for n in range(1, 25)]
+        return replace(clip, frames=[clip.frames[0], *frames], fps=12)
+
+    return make
+
+
+def moved(offset):
+    return drawn_over(lambda clip, n, unit, rng: shifted(clip.frames[0], *unit * np.array(offset(n, rng))))
+
+
+def half_cut(clip, n, *_):
+    still, half = clip.frames[0], len(clip.frames[0]) // 2
+    return np.vstack([still[:half], still[::-1, ::-1][half:] if n % 2 else still[half:]])
+
+
+def grainy(clip, n, unit, rng):
+    return clip.frames[0] + cv2.resize(rng.normal(0, 10, (64, 64)), clip.frames[0].shape[1::-1])[..., None]
+
+
+def subject_shaken(clip, n, unit, rng):
+    still, offset = clip.frames[0], unit * rng.uniform(-8, 8, 2)
+    cover = np.ones(still.shape[:2], np.float32) if clip.mask is None else np.float32(clip.mask)
+    cover = shifted(cover, *offset)
+    return cv2.blendLinear(shifted(still, *offset), still, cover, 1 - cover)
+
+
+FAKES = {
+    "Two frames alternate": drawn_over(lambda clip, n, *_: clip.frames[n % 2 * round(clip.fps / 4)]),
+    "Shaken to and fro by 16": moved(lambda n, rng: (16 * (-1) ** n, 0)),
+    "Shaken at random by 16": moved(lambda n, rng: rng.uniform(-16, 16, 2)),
+    "Shaken at random by 32": moved(lambda n, rng: rng.uniform(-32, 32, 2)),
+    "The subject shaken by 8": drawn_over(subject_shaken),
+    "Swayed by 16 at 2 Hz": moved(lambda n, rng: (16 * np.sin(np.pi * n / 3), 0)),
+    "Half of it cuts": drawn_over(half_cut),
+    "Flicker": drawn_over(lambda clip, n, *_: clip.frames[0] * (1 + 0.3 * (-1) ** n)),
+    "Coarse grain": drawn_over(grainy),
+}
+
+
 @dataclass(frozen=True)
 class Change:
     make: Callable[[Film], Film]
@@ -161,6 +216,7 @@ CHANGES = {
     "60 fps": Change(lambda clip: at_rate(clip, 60)),
     "Doubled frames": Change(lambda clip: at_rate(clip, 2 * clip.fps)),
     "Black bars": Change(with_bars),
+    "Blurred padding": Change(with_blurred_padding),
     "CRF 35": Change(lambda clip: replace(clip, crf=35)),
     "Moving watermark": Change(with_watermark),
     "Shaken by 3 px": Change(shaken),
@@ -170,6 +226,12 @@ CHANGES = {
     "Frozen, a mark on a small subject": Change(frozen_with_mark, 0),
     "Frozen, with cuts": Change(frozen_with_cuts, 0),
     "Only a subject of 2 % moves": Change(lambda clip: small_subject(clip, SMALL_SUBJECT_SPEED), None),
+    **{
+        f"Panned at {speed}": Change(moved(lambda n, _, v=speed * 256 / 12: (0.8 * v * n, 0.6 * v * n)), None)
+        for speed in (0.02, 0.2, 1.5)
+    },
+    "Swayed by 16 at 1 Hz": Change(moved(lambda n, rng: (16 * np.sin(np.pi * n / 6), 0)), None),
+    **{name: Change(make, None) for name, make in FAKES.items()},
 }
 UNCHANGED = "Unchanged"
 

@@ -24,7 +24,7 @@ _USUAL_FPS = 16
 # Likeness, from 0 to 1: of the layout, which spares the search, and of all that is compared.
 _SAME_LAYOUT, _SAME_SCENE = 0.7, 0.37
 # The lengths of wipes and dissolves, in seconds. Halfway, this share of the change at most is no blend.
-_TRANSITIONS, _NO_BLEND = (0.25, 0.5, 1.0), 0.06
+_TRANSITIONS, _NO_BLEND = (0.25, 0.5, 1.0), 0.1
 _ZOOMS = [2 ** (eighths / 8) for eighths in range(11)]
 
 
@@ -104,18 +104,20 @@ def best_view(before: Floats, after: Floats) -> tuple[float, NDArray[np.float64]
 
 
 def _view(wide: Floats, close: Floats, zoom: float) -> tuple[float, NDArray[np.float64]]:
-    """Looks for the middle of the close picture, which leaves the camera a sixth to move each way."""
+    """Looks for the middle of the close picture in the wide one, and a little beyond its edges."""
     side, size = len(wide), round(len(wide) / zoom)
     margin = max(0, size - 2 * side // 3) // 2
     shrunk = cv2.resize(close, (size, size), interpolation=cv2.INTER_AREA)
     middle = shrunk[margin : size - margin, margin : size - margin]
-    _, fit, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(wide, middle, cv2.TM_CCOEFF_NORMED))
-    return fit, np.array([[1, 0, margin - x], [0, 1, margin - y], [0, 0, size / side]]) * side / size
+    padded = np.pad(wide, beyond := len(middle) // 3, constant_values=wide.mean())
+    _, fit, _, corner = cv2.minMaxLoc(cv2.matchTemplate(padded, middle, cv2.TM_CCOEFF_NORMED))
+    x, y = margin + beyond - np.array(corner)
+    return fit, np.array([[1, 0, x], [0, 1, y], [0, 0, size / side]]) * side / size
 
 
 def _related(before: Floats, after: Floats) -> bool:
     layout = float(cv2.matchTemplate(before, after, cv2.TM_CCOEFF_NORMED)[0, 0])
-    if layout > _SAME_LAYOUT:
+    if layout > _SAME_LAYOUT or np.median(np.abs(after - before)) <= _NOISE:
         return True
     details, _ = best_view(_details(before), _details(after))
     greys = 1 - np.abs(np.sort(after, None) - np.sort(before, None)).sum() / np.abs(after - before).sum()
@@ -135,11 +137,13 @@ def _is_blend(before: Floats, middle: Floats, after: Floats) -> bool:
 
 def _without_bars(pictures: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Bars outlast a cut, and would make any two scenes alike."""
-    rows, columns = (np.flatnonzero(np.ptp(pictures, axis=(0, across)) > _BLANK_RANGE) for across in (2, 1))
-    if min(len(rows), len(columns)) < _SIDE // 4:
+    lit = np.abs(pictures - np.int16(pictures[0, 0, 0])) > _BLANK_RANGE
+    x, y, width, height = cv2.boundingRect(lit.any(axis=0).view(np.uint8))
+    inside = np.s_[:, y + 1 : y + height - 1, x + 1 : x + width - 1]
+    # A subject before a plain background does not fill its box.
+    if min(width, height) < _SIDE // 4 or lit[inside].mean() < 0.8:
         return pictures
-    inside = pictures[:, rows[1] : rows[-1], columns[1] : columns[-1]]
-    return np.array([cv2.resize(picture, (_SIDE, _SIDE)) for picture in inside])
+    return np.array([cv2.resize(picture, (_SIDE, _SIDE)) for picture in pictures[inside]])
 
 
 def _is_still(pictures: Sequence[Thumbnail], share: float) -> bool:

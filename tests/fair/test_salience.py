@@ -8,7 +8,7 @@ from benchmarks import sensitivity
 from benchmarks.sensitivity import CHANGES, raw_values
 from metric_impl import score_video
 from metric_impl.inputs.encode import write_h264
-from tests.fair.films import HEIGHT, WIDTH, film, pan, salience_of
+from tests.fair.films import HEIGHT, WIDTH, film, pan, salience_of, texture
 
 pytestmark = pytest.mark.usefixtures("sam2_tiny")
 
@@ -16,8 +16,8 @@ pytestmark = pytest.mark.usefixtures("sam2_tiny")
 TOLERANCES = {
     **dict.fromkeys(["360p", "1080p", "12 fps", "60 fps", "Doubled frames", "Black bars"], (0.05, 0.05)),
     **dict.fromkeys(["CRF 35", "Moving watermark"], (0.1, 0.05)),
+    "Blurred padding": (0.05, 0.05),
     "Shaken by 3 px": (0.2, 0.1),
-    "Twice as fast": (0.15, 0.1),
 }
 
 
@@ -42,6 +42,12 @@ def test_a_change_of_format_leaves_both_alone(name, changed, unchanged):
     speed, salience = changed(CHANGES[name].make)
     assert speed == pytest.approx(CHANGES[name].ratio * unchanged[0], rel=TOLERANCES[name][0])
     assert salience == pytest.approx(unchanged[1], abs=TOLERANCES[name][1])
+
+
+def test_twice_as_fast_doubles_the_speed_alone(changed, unchanged):
+    speed, salience = changed(lambda _: CHANGES["Twice as fast"].make(film((0.3, 0.05), (0.04, 0))))
+    assert speed == pytest.approx(2 * unchanged[0], rel=0.15)
+    assert salience == pytest.approx(unchanged[1], abs=0.1)
 
 
 @pytest.mark.parametrize("name", ["Frozen", "Frozen, with cuts", "Frozen, a mark on a small subject"])
@@ -71,6 +77,24 @@ def test_a_subject_that_vanishes_keeps_only_the_share_of_its_time():
     assert 0.2 < salience_of(film((0.3, 0), seconds=1.5, until=0.5)).raw < 0.35
 
 
+@pytest.mark.parametrize("frames", [1, 8], ids=["cut", "wipe"])
+def test_the_subject_is_gone_with_its_scene(frames):
+    first = film((0.2, 0), seconds=1.5)
+    second = film((0.2, 0), seconds=1.5, backdrop=texture(5))
+    edges = WIDTH * (np.arange(37) - 12) / frames
+    shown = [
+        np.where(np.arange(WIDTH)[:, None] < edge, after[::-1], before)
+        for edge, before, after in zip(edges, first.frames, second.frames, strict=True)
+    ]
+    score = salience_of(replace(first, frames=shown))
+    assert (score.flags, score.details["subject_fractions"][-1]) == (["cuts"], 0)
+    assert 0.2 < score.raw < 0.4
+
+
+def test_a_shaken_subject_is_not_salient():
+    assert salience_of(sensitivity.FAKES["The subject shaken by 8"](film(seconds=0))).raw < 0.1
+
+
 def test_the_subject_is_found_after_a_blank_opening():
     clip = film((0.3, 0), seconds=0.5)
     score = salience_of(replace(clip, frames=[0 * clip.frames[0]] * 12 + clip.frames))
@@ -79,11 +103,13 @@ def test_the_subject_is_found_after_a_blank_opening():
 
 
 def test_a_black_clip_earns_nothing():
-    assert salience_of(replace(film(seconds=0), frames=[np.zeros((HEIGHT, WIDTH, 3), np.uint8)] * 9)).raw == 0
+    assert (
+        salience_of(replace(film(seconds=0), frames=[np.zeros((HEIGHT, WIDTH, 3), np.uint8)] * 12)).raw == 0
+    )
 
 
 def test_bad_masks_cost_only_the_salience():
-    frames = np.stack(pan(0.3, seconds=0.3).frames)
+    frames = np.stack(pan(0.3, seconds=0.5).frames)
     scores = score_video(frames, fps=24, masks=[np.ones((9, 9), bool)], protocol="fair")
     assert [(score.status, score.reason) for score in scores.values()] == [
         ("scored", None),
@@ -101,7 +127,7 @@ def test_a_frame_that_cannot_be_read_costs_both(tmp_path):
 
 
 def test_the_benchmark_prints_a_row_a_change(tmp_path, capsys):
-    clip = film((0.3, 0), seconds=0.3)
+    clip = film((0.3, 0), seconds=0.5)
     write_h264(tmp_path / "disc.mp4", clip.frames, clip.fps)
     Image.fromarray(clip.mask).save(tmp_path / "disc.png")
     sensitivity.main([str(tmp_path / "disc.mp4"), "--change", "Frozen"])

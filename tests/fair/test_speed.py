@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.sensitivity import at_rate, frozen, marked, shaken
+from benchmarks.sensitivity import FAKES, at_rate, frozen, marked, shaken, shifted, with_blurred_padding
 from metric_impl import score_video
 from metric_impl.passes.fair.standard import TICK, on_screen
 from tests.fair.films import HEIGHT, SIZE, WIDTH, film, pan, speed_of, texture
@@ -18,7 +18,19 @@ PLAIN = np.full((HEIGHT, WIDTH, 3), 200, np.uint8)
 
 
 @pytest.mark.parametrize(
-    ("speed", "fps"), [(0.02, 24), (0.1, 60), (0.3, 8), (0.3, 10), (0.3, 29.97), (1, 16), (2.5, 24), (0.2, 4)]
+    ("speed", "fps"),
+    [
+        (0.02, 24),
+        (0.1, 60),
+        (0.3, 8),
+        (0.3, 10),
+        (0.3, 29.97),
+        (1, 16),
+        (2.5, 24),
+        (0.2, 4),
+        (0.1, 3),
+        (0.06, 2),
+    ],
 )
 def test_a_pan_is_measured_at_its_speed(speed, fps):
     assert speed_of(pan(speed, fps=fps)).raw == pytest.approx(speed, rel=0.05)
@@ -39,11 +51,32 @@ def test_a_zoom_is_measured_by_the_fastest_twentieth_of_the_picture():
     warps = (cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), 0, np.exp(rate * n / 24)) for n in range(25))
     clip = replace(film(), frames=[cv2.warpAffine(still, warp, SIZE) for warp in warps])
     distances = np.hypot(*np.meshgrid(np.arange(WIDTH) - WIDTH / 2, np.arange(HEIGHT) - HEIGHT / 2))
-    assert speed_of(clip).raw == pytest.approx(rate * np.quantile(distances, 0.95) / HEIGHT, rel=0.05)
+    fastest = np.quantile(distances, np.linspace(0.95, 0.99)).mean()
+    assert speed_of(clip).raw == pytest.approx(rate * fastest / HEIGHT, rel=0.05)
 
 
-@pytest.mark.parametrize(("frames", "fps"), [(2, 60), (3, 30), (5, 24), (2, 8)])
-def test_a_clip_of_a_few_frames_has_its_speed(frames, fps):
+def flight(zoom):
+    """Into a wall whose finer layers come into view as it grows by `zoom` a frame."""
+    frames, layers = [], [texture(seed, size=(4 * WIDTH, 4 * HEIGHT)) - 120.0 for seed in range(8)]
+    for index in range(13):
+        total = np.zeros((HEIGHT, WIDTH, 3))
+        for depth, layer in enumerate(layers):
+            scale = zoom**index / 2 ** (depth - 1)
+            if (weight := 1 - abs(np.log2(scale)) / 2) > 0:
+                shift = np.array(SIZE) * (0.5 - 2 * scale)
+                total += weight * cv2.warpAffine(layer, np.column_stack([scale * np.eye(2), shift]), SIZE)
+        frames.append(np.clip(128 + total, 0, 255).astype(np.uint8))
+    return replace(film(seconds=0), frames=frames)
+
+
+def test_fast_running_is_no_cut():
+    slow, fast = (speed_of(flight(zoom)) for zoom in (1.05, 1.45))
+    assert (set(fast.details["unearned"]), fast.flags) == ({None}, [])
+    assert fast.raw > 2 * slow.raw > 1.5
+
+
+@pytest.mark.parametrize(("frames", "fps"), [(30, 60), (12, 24), (4, 8), (3, 2)])
+def test_the_shortest_clip_has_its_speed(frames, fps):
     assert speed_of(pan(0.4, fps=fps, seconds=(frames - 1) / fps)).raw == pytest.approx(0.4, rel=0.05)
 
 
@@ -82,7 +115,7 @@ def captioned(frame, index, _):
         pytest.param(each(lambda frame, n, rng: frame * (n % 4 > 1)), id="blinking"),
         pytest.param(each(lambda frame, n, rng: 0 * frame), id="black"),
         pytest.param(each(lambda frame, n, rng: texture(n // 2)), id="cuts"),
-        pytest.param(each(lambda frame, n, rng: np.roll(frame, n // 9 * 15, 1)), id="jump cuts"),
+        pytest.param(each(lambda frame, n, rng: np.roll(frame, (n > 9) * 15, 1)), id="a jump cut"),
         pytest.param(each(captioned), id="caption"),
     ],
 )
@@ -91,10 +124,37 @@ def test_a_still_earns_nothing_whatever_is_done_to_it(change):
     assert (score.raw, score.normalized) == (0, 0)
 
 
-def test_jump_cuts_earn_nothing_under_a_moving_mark():
-    clip = each(lambda frame, n, rng: np.roll(frame, n // 12 * 15, 1))(frozen(film(seconds=2)))
+def test_a_jump_cut_earns_nothing_under_a_moving_mark():
+    clip = each(lambda frame, n, rng: np.roll(frame, (n > 20) * 15, 1))(frozen(film(seconds=2)))
     score = speed_of(marked(clip, [(40 + 5 * n, 30) for n in range(49)]))
-    assert (score.raw, score.details["unearned"].count("jump")) == (0, 4)
+    assert (score.raw, score.details["unearned"].count("nowhere")) == (0, 1)
+
+
+@pytest.mark.parametrize("name", FAKES)
+def test_fake_motion_gets_under_a_quarter_of_a_pan(name):
+    assert speed_of(FAKES[name](pan(0.2, seconds=0.5))).raw < 0.2 / 4
+
+
+@pytest.mark.parametrize("fps", [2, 8, 25, 30])
+def test_alternating_frames_go_nowhere_at_any_rate(fps):
+    still = texture(0)
+    score = speed_of(replace(film(seconds=0), frames=[still, shifted(still, 12, 0)] * max(fps, 4), fps=fps))
+    assert score.raw < 0.005
+    assert "nowhere" in score.details["unearned"]
+
+
+def test_a_still_that_shimmers_is_flagged_as_frozen():
+    assert speed_of(FAKES["Flicker"](film(seconds=0))).flags == ["frozen"]
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_the_last_frame_counts_for_as_long_as_it_stays(suffix, tmp_path):
+    frames = pan(0.2, fps=12, seconds=5 / 12).frames
+    held = write_clip(tmp_path / f"a{suffix}", frames, fps=12, codec_options={"bf": "0"}, last_ticks=55)
+    repeated = write_clip(tmp_path / f"b{suffix}", frames + frames[-1:] * 54, fps=12)
+    for path in held, repeated:
+        score = score_video(path, protocol="fair")["motion_speed"]
+        assert (score.raw, score.flags) == (pytest.approx(0.2 * 5 / 59, rel=0.03), ["freezes_part_way"])
 
 
 def test_a_shaken_still_earns_next_to_nothing():
@@ -117,6 +177,22 @@ def test_black_bars_are_not_picture(bars):
     assert score.raw == speed_of(clip).raw
 
 
+@pytest.mark.parametrize("shade", [255, 128, "blurred"])
+def test_light_and_blurred_padding_is_not_picture(shade):
+    clip, level = pan(0.3, seconds=0.5), 0 if shade == "blurred" else shade
+    padded = clip.redrawn(lambda image: cv2.copyMakeBorder(image, 144, 144, 0, 0, 0, value=[level] * 3))
+    score = speed_of(with_blurred_padding(clip) if shade == "blurred" else padded)
+    assert score.details["picture"] == [0, 144, WIDTH, 144 + HEIGHT]
+    assert score.raw == speed_of(clip).raw
+
+
+def test_a_plain_sky_is_no_padding():
+    clip = pan(0.3, seconds=0.5).redrawn(
+        lambda image: cv2.copyMakeBorder(image, 90, 0, 0, 0, 0, value=[230] * 3)
+    )
+    assert speed_of(clip).details["picture"] == [0, 0, WIDTH, 90 + HEIGHT]
+
+
 def test_the_series_average_to_the_value():
     score = speed_of(film((0.3, 0), fps=16))
     assert np.average(score.details["speeds"], weights=score.details["durations"]) == pytest.approx(score.raw)
@@ -135,7 +211,9 @@ def test_each_tick_takes_the_frame_on_screen(milliseconds):
     [
         ((5, 64, 64), None, "not_applicable", "no_fps"),
         ((1, 64, 64), 24, "failed", "too_few_frames"),
-        ((5, 8, 640), 24, "failed", "frames_too_small"),
+        ((2, 64, 64), 1000, "failed", "too_short"),
+        ((11, 64, 64), 24, "failed", "too_short"),
+        ((12, 8, 640), 24, "failed", "frames_too_small"),
     ],
 )
 def test_what_cannot_be_measured_says_why(shape, fps, status, reason):
@@ -144,7 +222,7 @@ def test_what_cannot_be_measured_says_why(shape, fps, status, reason):
 
 
 def test_speed_needs_no_torch_and_no_weights(tmp_path):
-    write_clip(tmp_path / "a.mp4", np.stack(pan(0.3, seconds=0.3).frames), fps=24)
+    write_clip(tmp_path / "a.mp4", np.stack(pan(0.3, seconds=0.5).frames), fps=24)
     program = (
         "import sys; from metric_impl import score_video;"
         "print(score_video('a.mp4', protocol='fair')['motion_speed'].status, 'torch' in sys.modules)"

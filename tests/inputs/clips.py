@@ -40,6 +40,7 @@ def write_clip(
     rotation=0,
     piped=False,
     skipped_packets=0,
+    last_ticks=None,
 ):
     frames = numbered_frames() if frames is None else frames
     muxer = muxer or {".mkv": "matroska"}.get(path.suffix, path.suffix[1:])
@@ -62,7 +63,10 @@ def write_clip(
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
             frame.pts = time
             packets += stream.encode(frame)
-        container.mux([*packets, *stream.encode()][skipped_packets:])
+        packets += stream.encode()
+        if last_ticks:
+            packets[-1].duration = last_ticks
+        container.mux(packets[skipped_packets:])
     return path
 
 

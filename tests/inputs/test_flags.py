@@ -18,6 +18,16 @@ def with_a_speck(frame, left):
     return cv2.rectangle(frame.copy(), (left, 40), (left + 3, 43), (255, 255, 255), -1)
 
 
+def transition(blend):
+    """Over half a second, between two slow pans."""
+    shares = np.clip(np.arange(-4, 12) / 5, 0, 1)
+    return [np.uint8(blend(*each)) for each in zip(pan(16, 0), pan(16, 1, seed=1), shares, strict=True)]
+
+
+def with_a_patch(frame, patch):
+    return np.where(np.pad(np.ones((48, 56, 1), bool), ((24, 24), (36, 36), (0, 0))), patch, frame)
+
+
 BLACK = np.zeros_like(pan(1)[0])
 CLIPS = {
     "a pan": (pan(), []),
@@ -32,6 +42,19 @@ CLIPS = {
     "two scenes": (pan() + pan(seed=1), ["cuts"]),
     "two stills": (pan(1) * 4 + pan(1, seed=1) * 4, ["cuts"]),
     "one foreign frame": (pan()[:4] + pan(1, seed=1) + pan()[4:], ["cuts"]),
+    "a cut on every frame": ([pan(1, seed=seed)[0] for seed in range(8)], ["cuts"]),
+    "a wipe": (
+        transition(lambda a, b, share: np.where(np.arange(128)[:, None] < 128 * share, b, a)),
+        ["cuts"],
+    ),
+    "a dissolve": (transition(lambda a, b, share: (1 - share) * a + share * b), ["cuts"]),
+    "a cut between bars": (list(np.pad(pan() + pan(seed=1), ((0, 0), (0, 0), (96, 96), (0, 0)))), ["cuts"]),
+    "a subject that turns at once": (
+        pan(8, 1)[:4] + [with_a_patch(f, pan(1, seed=1)[0]) for f in pan(8, 1)[4:]],
+        [],
+    ),
+    "a rollout that freezes": (noisy(pan() + pan()[-1:] * 8), ["freezes_part_way"]),
+    "a pause": (pan()[:4] + pan()[3:4] * 8 + pan()[4:], []),
     "a still with grain": (noisy(pan(1) * 8), ["frozen"]),
     "black, then a still": ([BLACK] + pan(1) * 8, ["blank_frames", "frozen"]),
 }

@@ -1,21 +1,19 @@
 """The evidence for both fair metrics, from one decode."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from metric_impl.evidence import Evidence
-from metric_impl.inputs.flags import Thumbnail, is_blank, scene_changes, thumbnail
+from metric_impl.inputs.flags import Thumbnail, scene_changes
 from metric_impl.inputs.masks import Prompts
 from metric_impl.networks.interfaces import Frame, Mask
-from metric_impl.passes.fair.records import FASTEST_SHOWN, SalienceFacts, SpeedFacts, StepFacts, Unearned
-from metric_impl.passes.fair.standard import Sample, StandardClip
+from metric_impl.passes.fair.records import FASTEST_SHOWN, SalienceFacts, SpeedFacts, StepFacts
+from metric_impl.passes.fair.standard import StandardClip
 from metric_impl.passes.fair.steps import Step, find_steps
-from metric_impl.passes.fair.travel import STILL, Speeds, background_of, travel
-
-# A step goes nowhere if less than this share of its speed counts.
-_NOWHERE = 0.1
+from metric_impl.passes.fair.travel import Speeds, background_of, travel
 
 
 class Motion:
@@ -59,15 +57,9 @@ class Motion:
         }
         return Evidence(facts, {"subjects": subjects})
 
-    def _samples(self) -> Iterator[Sample]:
-        for sample in self._clip.samples():
-            if not is_blank(small := thumbnail(sample.grey)):
-                self._shown[sample.time] = small
-            yield sample
-
     def _find(self) -> Iterator[tuple[Frame, Step]]:
         try:
-            for picture, step in find_steps(self._samples(), self._clip.duration):
+            for picture, step in find_steps(self._clip.samples(self._shown), self._clip.duration):
                 self._found.append(step)
                 yield picture, step
         except Exception as error:  # It reaches the tracker first, and must not pass for the tracker's own.
@@ -75,7 +67,7 @@ class Motion:
             raise
 
     @cached_property
-    def _measured(self) -> tuple[StepFacts, list[Speeds]]:
+    def _measured(self) -> tuple[StepFacts, Sequence[Speeds]]:
         for _ in self.stream:
             pass
         if self._damage:
@@ -83,17 +75,13 @@ class Motion:
         steps = list(self._found)
         starts = [self._clip.times[step.frame] for step in steps]
         for start, end in scene_changes(self._shown):
-            for index in range(np.searchsorted(starts, start, "right") - 1, np.searchsorted(starts, end)):
+            for index in range(bisect_right(starts, start) - 1, bisect_left(starts, end)):
                 steps[index] = steps[index].voided("cut")
-        counted, unearned = list[Speeds](), list[Unearned | None]()
-        for step, (speeds, seen) in zip(steps, travel(steps), strict=True):
-            counted.append(speeds)
-            nowhere = max(speeds.fastest(), STILL) < _NOWHERE * seen.fastest()
-            unearned.append(step.unearned or ("nowhere" if nowhere else None))
+        counted, unearned = zip(*travel(steps), strict=True)
         facts: StepFacts = {
             "frames": [step.frame for step in steps],
             "durations": [round(step.seconds, 6) for step in steps],
-            "unearned": unearned,
+            "unearned": list(unearned),
             "picture": list(self._clip.picture),
         }
         return facts, counted

@@ -13,7 +13,8 @@ from metric_impl.networks.interfaces import Floats, Frame
 _BLACK, _SMOOTH = 12, 6
 # Shares of a line that are neither: a bar may carry a logo, and ends where a line is plainly picture.
 _BAR_SHARE, _EDGE_SHARE = 0.15, 0.4
-_MOST_PADDING = 0.75
+# Shares of a side: of each strip that is not black, and of both together.
+_LEAST_PADDING, _MOST_PADDING = 0.03, 0.75
 
 
 class Box(NamedTuple):
@@ -46,8 +47,11 @@ def find_picture(frames: Iterable[Frame]) -> Box:
 
 
 def _shares(lines: cv2.typing.MatLike) -> Floats:
-    """For each line, how much of it is not black, and how much differs from the line before."""
-    steps = cv2.absdiff(lines, np.vstack([lines[:1], lines[:-1]]))
+    """For each line, how much of it is not black, and how much differs abruptly from the line before."""
+    kernels = np.array([[0, -1, 1, 0], [0.5, -1.5, 1.5, -0.5]], np.float32)
+    # The second is a step less the mean of its neighbours, which leaves nothing of a blurred slope.
+    step, sudden = (cv2.convertScaleAbs(cv2.filter2D(lines, cv2.CV_16S, k[:, None])) for k in kernels)
+    steps = np.minimum(step, sudden)
     return (
         np.array([np.count_nonzero(each, 1) for each in (lines > _BLACK, steps > _SMOOTH)]) / lines.shape[1]
     )
@@ -59,17 +63,17 @@ def _between_padding(lit: Floats, steps: Floats) -> tuple[int, int]:
     sharp = [dark if end[dark : dark + 2 + len(lit) // 200].max() > _EDGE_SHARE else 0 for end, dark in ends]
     # Where the picture itself is dark at one bar, the opposite bar tells how wide it is.
     first, last = (own or min(dark, max(sharp)) for own, (_, dark) in zip(sharp, ends, strict=True))
-    first, last = (first, last) if first or last else _seam(steps) or (0, 0)
+    first, last = max((first, last), _seam(steps) or (0, 0), key=sum)
     return (first, len(lit) - last) if first + last < _MOST_PADDING * len(lit) else (0, len(lit))
 
 
 def _seam(steps: Floats) -> tuple[int, int] | None:
-    """The widths of two smooth strips that end in straight lines. They must be alike, or a sky would be one."""
+    """The widths of two smooth strips with straight edges. They must be alike, or a sky would be one."""
     widths, heights, slack = [], [], 4 + len(steps) // 200
     for end in steps, np.roll(steps[::-1], 1):
         # An encoder's ringing comes a few lines before the seam.
         rough = int(np.argmax(end > _BAR_SHARE))
         widths.append(width := rough + int(np.argmax(end[rough : rough + slack])))
         heights.append(end[width] - np.median(end[:width] if width else 1))
-    alike = abs(widths[0] - widths[1]) <= slack < min(widths)
-    return (widths[0], widths[1]) if alike and max(heights) > _EDGE_SHARE else None
+    alike = abs(widths[0] - widths[1]) <= slack / 2 and min(widths) > _LEAST_PADDING * len(steps)
+    return (widths[0], widths[1]) if alike and np.mean(heights) > _EDGE_SHARE else None

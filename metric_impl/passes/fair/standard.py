@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metric_impl.errors import Failed, NotApplicable
+from metric_impl.inputs.flags import Thumbnail, is_blank, thumbnail
 from metric_impl.inputs.video import Video
 from metric_impl.networks.interfaces import Frame
 from metric_impl.passes.fair.padding import Box, find_picture
@@ -65,13 +66,17 @@ class StandardClip:
             raise Failed("frames_too_small", message)
         return cls(video, times, duration, picture)
 
-    def samples(self) -> Iterator[Sample]:
-        """The frames on screen at each tick, and the first and last."""
+    def samples(self, shown: dict[float, Thumbnail]) -> Iterator[Sample]:
+        """The frames on screen at each tick, and the last. `shown` gets every frame that is not blank."""
         scale = SHORT_SIDE / min(self.picture.size)
         size = round(self.picture.size[0] * scale), round(self.picture.size[1] * scale)
-        for index, frame in _pick(self.video, on_screen(self.times, TICK) | {0, len(self.times) - 1}):
-            rgb = frame[self.picture.window]
-            yield Sample(index, self.times[index], rgb, resized(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size))
+        wanted = on_screen(self.times, TICK) | {0, len(self.times) - 1}
+        for index, frame in _pick(self.video, range(len(self.times))):
+            time, rgb = self.times[index], frame[self.picture.window]
+            if not is_blank(small := thumbnail(rgb)):
+                shown[time] = small
+            if index in wanted:
+                yield Sample(index, time, rgb, resized(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size))
 
 
 def on_screen(times: Sequence[float], interval: float) -> set[int]:

@@ -21,7 +21,9 @@ _REPEAT_NOISE, _REPEAT_SHARE = 4, 0.2
 # In squared grey levels. Fainter detail may be an encoder's own.
 _FAINTEST_DETAIL = 0.5
 # A cell moves by itself if its flow leaves less than this share of the error that the camera's shift leaves.
-_BETTER = 0.8
+_BETTER = 0.9
+# The share of a cell's detail that sampling between pixels changes.
+_ROUNDING = 0.005
 # A cell is matched where the details correlate by more than this.
 _MATCHED = 0.6
 # Shares of matched cells: below the first there is a cut, and below the second flow may have lost its way.
@@ -46,7 +48,7 @@ class Step:
     """The shift of the picture as a whole."""
     unearned: Unearned | None = None
 
-    def voided(self, why: Unearned | None) -> Self:
+    def voided(self, why: Unearned) -> Self:
         return replace(self, shifts=np.zeros_like(self.shifts), camera=0 * self.camera, unearned=why)
 
 
@@ -60,6 +62,11 @@ class Picture:
         self.textured: Mask = self.energy > _FAINTEST_DETAIL
         self.blank = is_blank(grey) or not self.textured.any()
 
+    def compare(self, detail: Floats) -> tuple[Floats, Floats]:
+        """By cell: the squared error that is left at the best contrast, and the fit from 0 to 1."""
+        shared, energy = _local(self.detail * detail).clip(0), _local(np.square(detail)) + 1e-3
+        return self.energy - shared**2 / energy, 2 * shared / (self.energy + energy)
+
 
 class Match:
     """The flow between two pictures. Given a `view`, it is sought after that shift and zoom are undone."""
@@ -67,16 +74,16 @@ class Match:
     def __init__(self, first: Picture, last: Picture, guess: Floats | None, view: Floats | None) -> None:
         if view is not None:
             last = Picture(pull_back(last.grey, view))
-        search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-        flow = np.asarray(search.calc(first.grey, last.grey, guess), np.float32)  # type: ignore[arg-type]
+        flow = _search(first.grey, last.grey, guess)
         found = pull_back(last.detail, flow)
         shifts = _cells(flow) + _correction(first.detail, first.detail - found)
-        error = _local(np.square(first.detail - found))
-        fit = (1 - error / (first.energy + _local(np.square(found)) + 1e-3)).clip(0)
+        error, fit = first.compare(found)
         self.textured = first.textured
         self.camera = np.median(shifts[self.textured], axis=0)
-        rigid_error = _local(np.square(first.detail - pull_back(last.detail, self.camera)))
-        self.own = error + 0.1 * _FAINTEST_DETAIL < _BETTER * rigid_error
+        rigid_error, _ = first.compare(pull_back(last.detail, self.camera))
+        # What the camera takes out of the picture has only false matches.
+        kept = _stays_in_view(np.broadcast_to(self.camera, shifts.shape))
+        self.own = kept & (error + 0.1 * _FAINTEST_DETAIL + _ROUNDING * first.energy < _BETTER * rigid_error)
         self.shifts = np.where((self.own | ~self.textured)[..., None], shifts, self.camera)
         if view is not None:
             self.shifts = self.shifts + pull_back(_cells(view), self.shifts / CELL)
@@ -140,6 +147,13 @@ def _still(frame: int, seconds: float, picture: Picture, why: Unearned | None) -
     return Step(frame, seconds, np.dstack([0 * fit] * 2), fit, picture.textured, np.zeros(2, np.float32), why)
 
 
+def _search(first: Grey, last: Grey, guess: Floats | None) -> Floats:
+    """At half scale, with the quick preset's effort."""
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    search.setFinestScale(1)
+    return np.asarray(search.calc(first, last, guess), np.float32)  # type: ignore[arg-type]
+
+
 def _correction(detail: Floats, error: Floats) -> Floats:
     """By cell, one Lucas–Kanade step. DIS alone is a tenth off on shifts of under a pixel."""
     dx, dy = (cv2.Sobel(detail, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))
@@ -156,7 +170,7 @@ def _places(image: NDArray[Any]) -> NDArray[Any]:
 
 def _stays_in_view(shifts: Floats) -> Mask:
     ends = _places(shifts) + shifts / CELL
-    return np.asarray(((ends >= 0) & (ends < shifts.shape[1::-1])).all(axis=2))
+    return np.asarray(((ends > -1) & (ends < shifts.shape[1::-1])).all(axis=2))
 
 
 def _cells(image: NDArray[Any]) -> Floats:

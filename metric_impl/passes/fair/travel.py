@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metric_impl.networks.interfaces import Floats, Mask
+from metric_impl.passes.fair.records import Unearned
 from metric_impl.passes.fair.standard import SHORT_SIDE
 from metric_impl.passes.fair.steps import CELL, Step, pull_back
 
@@ -20,9 +21,12 @@ _HEADWAY = 0.1, 0.9
 # Jitter makes some headway by chance. So a track must be nearly straight, or each shift like the one before.
 _STRAIGHT, _STEADY = (0.6, 0.9), (0.0, 0.4)
 # The mean fit along a track. Flow finds some in grain and between unrelated pictures.
-_BORNE_OUT = 0.4, 0.6
+_BORNE_OUT = 0.35, 0.55
 # A shift counts for at most this many times the longest other one of its track. More is a jump.
-_JUMP = 3
+# So is a whole step that is as many times as fast as each of so many on either side.
+_JUMP, _NEIGHBOURS = 3, 3
+# A step goes nowhere if less than this share of its speed counts.
+_NOWHERE = 0.1
 # In pixels a step. So much of the camera's jitter is removed first, or it would discredit slow motion.
 _TREMOR = 2.0
 # In cells: a mark with the flow that spills around it, and the square whose median speed surrounds it.
@@ -44,9 +48,9 @@ class Speeds:
         self.cells = _without_marks(self._with_marks)
 
     def fastest(self) -> float:
-        """The mean over the fastest 5 % of the picture, less the fastest 1 %, where flow's errors gather."""
-        ranked = np.sort(self.cells, axis=None)
-        return float(ranked[round(0.95 * ranked.size) : round(0.99 * ranked.size)].mean())
+        """The mean from the 95th percentile to the 99th. A smaller subject, less sure, counts by half."""
+        band = np.sort(self.cells, axis=None)[round(0.95 * self.cells.size) : round(0.99 * self.cells.size)]
+        return float(max(band.mean(), band[-1] / 2))
 
     def within(self, region: Mask) -> float:
         """A region moves if parts of it do, or most of it. Only the second is open to one as small as a mark."""
@@ -56,43 +60,61 @@ class Speeds:
         return float(max(parts.mean(), np.median(most)))
 
 
-def travel(steps: Sequence[Step]) -> Iterator[tuple[Speeds, Speeds]]:
-    """For each step, the speeds that count, and those that were seen."""
+def travel(steps: Sequence[Step]) -> Iterator[tuple[Speeds, Unearned | None]]:
+    """For each step, the speeds that count, and why not, if next to none do."""
+    seen = [
+        Speeds(step, np.hypot(*np.moveaxis(step.shifts.astype(np.float32), 2, 0))).fastest() for step in steps
+    ]
+    steps = [step.voided("nowhere") if _is_jump(seen, index) else step for index, step in enumerate(steps)]
     seconds = np.array([step.seconds for step in steps])
     ends = np.cumsum(spans := seconds.clip(max=_LONGEST_STEP))
     times, reach = ends - spans / 2, min(_TRACK_SECONDS, ends[-1]) / 2
-    cameras, tremors = np.array([step.camera for step in steps]), []
-    for step, time in zip(steps, times, strict=True):
-        weights = _hann((times - time) / reach) * (np.abs(cameras).sum(axis=1) > 0)
-        tremor = step.camera - step.seconds * (weights @ cameras) / max(weights @ seconds, 1e-9)
-        tremors.append(step.camera.any() * tremor * _TREMOR / max(_TREMOR, np.hypot(*tremor)))
+    tremors = np.array(list(_tremors(steps, times)), np.complex64)[:, None, None]
     for index, time in enumerate(times):
         # Near an end of the clip the track keeps its length: half of one would not even out a shake.
-        weights = _hann((times - np.clip(time, reach, ends[-1] - reach)) / reach)
-        near = np.flatnonzero(weights)
-        tracks = _tracks(steps[near[0] : near[-1] + 1], own := index - near[0])
-        shifts = (
-            tracks[:, 0]
-            + 1j * tracks[:, 1]
-            - (np.array(tremors[near[0] : near[-1] + 1]) @ (1, 1j)).astype(np.complex64)[:, None, None]
-        )
-        counted = _counted(shifts, tracks[:, 2], weights[near].astype(np.float32), own)
-        yield Speeds(steps[index], counted), Speeds(steps[index], np.hypot(*tracks[own, :2]))
+        weights = _hann((times - np.clip(time, reach, ends[-1] - reach)) / reach).astype(np.float32)
+        first, last = np.flatnonzero(weights)[[0, -1]]
+        near, own = slice(first, last + 1), index - first
+        shifts, fits = _tracks(steps[near], own)
+        counted = Speeds(steps[index], _counted(shifts - tremors[near], fits, weights[near], own))
+        nowhere = max(counted.fastest(), STILL) < _NOWHERE * seen[index]
+        yield counted, steps[index].unearned or ("nowhere" if nowhere else None)
 
 
 def background_of(subject: Mask) -> Mask:
     return np.asarray(cv2.dilate(subject.view(np.uint8), np.ones((2 * _MARGIN + 1,) * 2, np.uint8)) == 0)
 
 
-def _tracks(steps: Sequence[Step], own: int) -> Floats:
-    """The shift and fit in each step of what is in each cell at step `own`: (steps, xyf, rows, columns)."""
-    fields = [np.dstack([step.shifts, step.fit]).astype(np.float32) for step in steps]
-    for way, others in (1, range(own + 1, len(steps))), (-1, range(own - 1, -1, -1)):
-        offsets = np.zeros(steps[own].shifts.shape, np.float32)
-        for other in others:
-            offsets += fields[other - way][..., :2] * (way / CELL)
-            fields[other] = pull_back(fields[other], offsets, cv2.INTER_NEAREST)
-    return np.array([cv2.split(field) for field in fields])
+def _is_jump(speeds: list[float], index: int) -> bool:
+    around = speeds[max(0, index - _NEIGHBOURS) : index] + speeds[index + 1 : index + 1 + _NEIGHBOURS]
+    return speeds[index] > _JUMP * max([STILL, *around])
+
+
+def _tremors(steps: Sequence[Step], times: NDArray[Any]) -> Iterator[complex]:
+    """How far the camera's shift in each step is from a steady one, if that is little."""
+    cameras = np.array([complex(*step.camera) for step in steps])
+    seconds = np.array([step.seconds for step in steps])
+    for camera, length, time in zip(cameras, seconds, times, strict=True):
+        weights = _hann(2 * (times - time) / _TRACK_SECONDS) * (cameras != 0)
+        tremor = camera - length * (weights @ cameras) / (weights @ seconds + 1e-9)
+        yield tremor * _TREMOR / max(_TREMOR, abs(tremor)) if camera else 0
+
+
+def _tracks(steps: Sequence[Step], own: int) -> tuple[NDArray[np.complex64], Floats]:
+    """The shift, as x + iy, and the fit in each step of what is in each cell at step `own`."""
+    fields: list[Floats] = [np.dstack([step.shifts, step.fit]).astype(np.float32) for step in steps]
+    ahead, behind = np.zeros((2, *steps[own].shifts.shape), np.float32)
+    for later in range(own + 1, len(steps)):
+        ahead += fields[later - 1][..., :2] / CELL
+        fields[later] = pull_back(fields[later], ahead, cv2.INTER_NEAREST)
+    for earlier in range(own - 1, -1, -1):
+        # Flow points forwards, so where a point came from is guessed by its next shift, and then corrected.
+        guess = fields[earlier + 1][..., :2] / CELL
+        found = pull_back(fields[earlier], behind - guess, cv2.INTER_NEAREST)[..., :2] / CELL
+        behind -= (guess + found) / 2
+        fields[earlier] = pull_back(fields[earlier], behind, cv2.INTER_NEAREST)
+    x, y, fits = np.moveaxis(np.array(fields), 3, 0)
+    return x + 1j * y, fits
 
 
 def _counted(shifts: NDArray[np.complex64], fits: Floats, weights: Floats, own: int) -> Floats:
@@ -115,10 +137,8 @@ def _counted(shifts: NDArray[np.complex64], fits: Floats, weights: Floats, own: 
 def _without_marks(speeds: Floats) -> Floats:
     """A small island that is twice as fast as what surrounds it gets the speed of that."""
     # OpenCV's median takes only bytes at this size.
-    levels = _LEVELS_AN_OCTAVE * np.log2(1 + speeds / STILL)
-    around = STILL * (
-        np.exp2(cv2.medianBlur(cv2.convertScaleAbs(levels), _MARK_WINDOW) / _LEVELS_AN_OCTAVE) - 1
-    )
+    levels = cv2.convertScaleAbs(_LEVELS_AN_OCTAVE * np.log2(1 + speeds / STILL))
+    around = STILL * (np.exp2(cv2.medianBlur(levels, _MARK_WINDOW) / _LEVELS_AN_OCTAVE) - 1)
     _, islands, facts, _ = cv2.connectedComponentsWithStats((speeds > 2 * around).view(np.uint8))
     return np.where((facts[:, cv2.CC_STAT_AREA] < _MARK_AREA)[islands], around, speeds).astype(np.float32)
 
