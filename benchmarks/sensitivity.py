@@ -159,7 +159,7 @@ def frozen_with_mark(clip):
 
 
 def drawn_over(draw):
-    """Two seconds at 12 fps, each frame drawn from the clip's first. Lengths are in 256ths of its short side."""
+    """Two seconds at 12 fps, drawn from the clip's first frame. Lengths are in 256ths of its short side."""
 
     def make(clip):
         rng, unit = np.random.default_rng(0), min(clip.frames[0].shape[:2]) / 256

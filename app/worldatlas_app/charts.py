@@ -3,6 +3,8 @@
 import math
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, groupby
+from statistics import fmean
 from typing import NamedTuple, Self
 
 from markupsafe import Markup
@@ -54,15 +56,48 @@ def lines(
     """One or two lines, which break at None. `marked` positions are shaded."""
     x = Axis.around(x_title, positions, least_step=1)
     y = Axis.around(y_title, (value for values in series.values() for value in values if value is not None))
-    band = '<i class="wa-band" style="left:{:.2%};right:{:.2%}"></i>'
-    marks = [html(band, max(0, x.share(at - 0.5)), max(0, 1 - x.share(at + 0.5))) for at in marked]
+    marks = [_band(x, at - 0.5, at + 0.5) for at in marked]
     for values, colour in zip(series.values(), COLOURS, strict=False):
         points = [None if value is None else (at, value) for at, value in zip(positions, values, strict=True)]
         marks.append(_line(x, y, points, colour))
         if len(points) <= MAX_POINTS:
             marks += [_dot(x, y, (at, v), colour, f"{at}: {v:.4g}") for at, v in filter(None, points)]
-    keys = (html('<b style="color:{}">●</b> {} ', *key) for key in zip(COLOURS, series, strict=False))
-    return joined([_plot(x, y, *marks), html("<small>{}</small>", joined(keys)) if len(series) > 1 else ""])
+    return joined([_plot(x, y, *marks), _legend(series) if len(series) > 1 else ""])
+
+
+def steps(
+    series: Mapping[str, Sequence[float | None]],
+    seconds: Sequence[float],
+    y_title: str,
+    marked: Sequence[str | None],
+) -> Markup:
+    """One or two lines that hold each value for its seconds, with their means. `marked` steps are shaded."""
+    edges = list(accumulate(seconds, initial=0.0))
+    x = Axis.around("Seconds", edges)
+    y = Axis.around(y_title, (value or 0 for values in series.values() for value in values), least_step=0.005)
+    marks, keys = [], []
+    for why, group in groupby(range(len(seconds)), marked.__getitem__):
+        run = list(group)
+        marks += [_band(x, edges[run[0]], edges[run[-1] + 1], why)] if why else []
+    for (name, values), colour in zip(series.items(), COLOURS, strict=False):
+        points = [None if v is None else (at, v) for n, v in enumerate(values) for at in edges[n : n + 2]]
+        known = [(value, length) for value, length in zip(values, seconds, strict=True) if value is not None]
+        if known:
+            mean = fmean(*zip(*known, strict=True))
+            level = '<i class="wa-mean" style="bottom:{:.2%};color:{}"></i>'
+            marks += [_line(x, y, points, colour), html(level, y.share(mean), colour)]
+        keys.append(f"{name}: mean {mean:.3f}" if known else f"{name}: never seen")
+    return joined([_plot(x, y, *marks), _legend(keys)])
+
+
+def _legend(names: Iterable[str]) -> Markup:
+    keys = (html('<b style="color:{}">●</b> {} ', *key) for key in zip(COLOURS, names, strict=False))
+    return html("<small>{}</small>", joined(keys))
+
+
+def _band(x: Axis, start: float, end: float, tip: str = "") -> Markup:
+    band = '<i class="wa-band" style="left:{:.2%};right:{:.2%}" title="{}"></i>'
+    return html(band, max(0, x.share(start)), max(0, 1 - x.share(end)), tip)
 
 
 def _plot(x: Axis, y: Axis, *marks: str) -> Markup:

@@ -1,6 +1,7 @@
 """Draws stored evidence over its video."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
@@ -31,10 +32,29 @@ def mask_frames(masks: Evidence, video: Video) -> Iterator[Frame]:
     for index, source in zip(range(len(sequence)), video.frames(), strict=False):
         frame = fit(source, LONG_SIDE, enlarge=True)
         mask = cv2.resize(sequence[index].view(np.uint8), frame.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-        frame[mask > 0] = 0.6 * frame[mask > 0] + 0.4 * np.array(MASK_COLOUR)
-        outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        cv2.drawContours(frame, outlines, -1, OUTLINE_COLOUR, 2, cv2.LINE_AA)
-        yield frame
+        yield _masked(frame, mask)
+
+
+def subject_frames(salience: Evidence, video: Video) -> Iterator[Frame]:
+    def draw(picture: Frame, step: int) -> Frame:
+        # A mask that flow has carried has pinholes.
+        cover = cv2.morphologyEx(
+            salience.arrays["subjects"][step] * np.uint8(255), cv2.MORPH_CLOSE, np.ones((3, 3))
+        )
+        return _masked(picture, (cv2.resize(cover, picture.shape[1::-1]) > 127).view(np.uint8))
+
+    return _by_step(salience, video, draw)
+
+
+def counted_frames(speed: Evidence, video: Video) -> Iterator[Frame]:
+    """The speeds that count in colour, over the clip in grey."""
+
+    def draw(picture: Frame, step: int) -> Frame:
+        speeds = cv2.resize(speed.arrays["speeds"][step], picture.shape[1::-1])
+        grey, cover = picture.mean(axis=2, keepdims=True), np.minimum(speeds / 30, 0.7)[..., None]
+        return np.asarray((1 - cover) * 0.7 * grey + cover * SPEED_COLOURS[speeds], np.uint8)
+
+    return _by_step(speed, video, draw)
 
 
 def track_picture(tracks: Evidence, video: Video) -> Frame:
@@ -54,3 +74,18 @@ def track_picture(tracks: Evidence, video: Video) -> Frame:
             for start in path[visible][:1].tolist():
                 cv2.circle(picture, start, 4 << SUBPIXEL_BITS, colour, -1, cv2.LINE_AA, SUBPIXEL_BITS)
     return squared(picture, video)
+
+
+def _by_step(fair: Evidence, video: Video, draw: Callable[[Frame, int], Frame]) -> Iterator[Frame]:
+    """Each frame without its padding, drawn on for the step that it falls in."""
+    left, top, right, bottom = fair.facts["picture"]
+    for index, frame in enumerate(video.frames()):
+        picture = np.ascontiguousarray(fit(frame[top:bottom, left:right], LONG_SIDE, enlarge=True))
+        yield draw(picture, bisect_right(fair.facts["frames"], index) - 1)
+
+
+def _masked(frame: Frame, mask: cv2.typing.MatLike) -> Frame:
+    frame[mask > 0] = 0.6 * frame[mask > 0] + 0.4 * np.array(MASK_COLOUR)
+    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(frame, outlines, -1, OUTLINE_COLOUR, 2, cv2.LINE_AA)
+    return frame

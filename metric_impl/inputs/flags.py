@@ -95,7 +95,7 @@ def scene_changes(shown: dict[float, Thumbnail]) -> Iterator[tuple[float, float]
             yield times[first], times[last]
 
 
-def best_view(before: Floats, after: Floats) -> tuple[float, NDArray[np.float64]]:
+def best_view(before: Floats, after: Floats) -> tuple[float, NDArray[np.floating]]:
     """The shift and zoom that best lead from one square picture to the next: a correlation, and a matrix."""
     closer = [_view(before, after, zoom) for zoom in _ZOOMS]
     wider = [_view(after, before, zoom) for zoom in _ZOOMS[1:]]

@@ -1,7 +1,7 @@
 """One video's evidence as pictures."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from metric_impl.evidence import Evidence
+from metric_impl.passes.fair.records import FASTEST_SHOWN
 from metric_impl.passes.motion.pictures import speeds_from_bytes
 from worldatlas_app import charts, pictures, results
+from worldatlas_app.views.fair import Panel, fair_panels
 from worldatlas_assets.presentation import clips, markup
 from worldatlas_assets.presentation.charts import shaded
 from worldatlas_assets.presentation.clips import Media
@@ -24,11 +26,9 @@ PICTURED = {
     "contrast": ["foreground_max", "background_max", "foreground_fractions"],
     "tracks": [],
     "phyfps": ["window_phyfps"],
+    "speed": ["speeds"],
+    "salience": ["saliences", "subject_speeds", "background_speeds", "subject_fractions"],
 }
-
-
-Panel = tuple[str, str, str]
-"""A title, a remark and a picture."""
 
 
 def evidence(records: Records, video: Row, media: Media) -> str:
@@ -39,9 +39,11 @@ def evidence(records: Records, video: Row, media: Media) -> str:
     scored = records.of("score_history", "metric, details", status="scored", **this)
     details = {row["metric"]: json.loads(row["details"] or "{}") for row in scored}
 
-    moving = {"flow": _flow, "masks": _masks}
+    moving = {"flow": _flow, "masks": _masks, "salience": _subject, "speed": _counted}
     tiles = [
-        tile(video, found[stage], keys[stage], media) for stage, tile in moving.items() if stage in found
+        tile(video, found[stage], keys[stage], media)
+        for stage, tile in moving.items()
+        if stage in found and found[stage].arrays
     ]
     still: dict[str, Callable[[Evidence], Panel]] = {
         "flow": _medians,
@@ -50,10 +52,13 @@ def evidence(records: Records, video: Row, media: Media) -> str:
         "phyfps": partial(_phyfps, video, details.get("physical_fps_error", {})),
     }
     panels = [draw(found[stage]) for stage, draw in still.items() if stage in found]
+    panels += fair_panels(details)
     metrics = {row["metric"]: row for row in records.of("metrics")}
     values = records.of("frame_value_history", "metric, series, frame, value", "ALL", **this)
     for (metric, series), rows in groupby(values, lambda row: (row["metric"], row["series"])):
-        if (stage := metrics[metric]["stage"]) not in found or series not in PICTURED[stage]:
+        stage = metrics[metric]["stage"]
+        drawn = stage in found or "durations" in details.get(metric, {})
+        if not drawn or series not in PICTURED.get(stage, ()):
             panels.append(_series(metrics[metric]["title"], series.replace("_", " "), list(rows)))
     if not tiles and not panels:
         return markup.empty(
@@ -71,7 +76,6 @@ def _series(title: str, series: str, rows: list[Row]) -> Panel:
 
 
 def _flow(video: Row, flow: Evidence, key: str, media: Media) -> str:
-    colours = ", ".join(f"rgb({red}, {green}, {blue})" for red, green, blue in pictures.SPEED_COLOURS[::15])
     ticks = speeds_from_bytes(np.linspace(0, 255, 5).round().astype(np.uint8))
     return clips.tile(
         markup.label("Flow per frame pair", "Speed in pixels per frame, on one scale for every video."),
@@ -79,8 +83,38 @@ def _flow(video: Row, flow: Evidence, key: str, media: Media) -> str:
             lambda: media.previews.drawn(video, f"flow {key}", lambda _: pictures.flow_frames(flow)),
             "Flow speed",
         ),
+        *_scale(f"{speed:.0f}" for speed in ticks),
+    )
+
+
+def _counted(video: Row, speed: Evidence, key: str, media: Media) -> str:
+    return clips.tile(
+        markup.label("Counted motion", "Speed in short sides a second. What is grey earns nothing."),
+        media.clip(
+            lambda: media.previews.drawn(video, f"speed {key}", partial(pictures.counted_frames, speed)),
+            "Counted motion",
+        ),
+        *_scale(f"{FASTEST_SHOWN * share**2:.2g}" for share in np.linspace(0, 1, 5)),
+    )
+
+
+def _scale(ticks: Iterable[str]) -> list[str]:
+    colours = ", ".join(f"rgb({red}, {green}, {blue})" for red, green, blue in pictures.SPEED_COLOURS[::15])
+    return [
         markup.html('<div class="wa-scale" style="background: linear-gradient(90deg, {})"></div>', colours),
-        markup.box("label", *(markup.html("<small>{:.0f}</small>", speed) for speed in ticks)),
+        markup.box("label", *(markup.html("<small>{}</small>", tick) for tick in ticks)),
+    ]
+
+
+def _subject(video: Row, salience: Evidence, key: str, media: Media) -> str:
+    return clips.tile(
+        markup.label("Tracked subject", "If this is not the subject, mend the case's mask."),
+        media.clip(
+            lambda: media.previews.drawn(
+                video, f"salience {key}", partial(pictures.subject_frames, salience)
+            ),
+            "Tracked subject",
+        ),
     )
 
 

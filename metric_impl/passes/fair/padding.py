@@ -37,7 +37,7 @@ def find_picture(frames: Iterable[Frame]) -> Box:
     shares = None
     for frame in frames:
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-        found = [_shares(lines) * (shown := not is_blank(grey)) for lines in (cv2.transpose(grey), grey)]
+        found = [_shares(lines) * (shown := not is_blank(frame)) for lines in (cv2.transpose(grey), grey)]
         shares = list(map(np.maximum, found, shares or found))
         if shown and not any(lit[[0, -1]].min() <= _BAR_SHARE or _seam(steps) for lit, steps in shares):
             break
@@ -51,10 +51,8 @@ def _shares(lines: cv2.typing.MatLike) -> Floats:
     kernels = np.array([[0, -1, 1, 0], [0.5, -1.5, 1.5, -0.5]], np.float32)
     # The second is a step less the mean of its neighbours, which leaves nothing of a blurred slope.
     step, sudden = (cv2.convertScaleAbs(cv2.filter2D(lines, cv2.CV_16S, k[:, None])) for k in kernels)
-    steps = np.minimum(step, sudden)
-    return (
-        np.array([np.count_nonzero(each, 1) for each in (lines > _BLACK, steps > _SMOOTH)]) / lines.shape[1]
-    )
+    counts = np.count_nonzero([lines > _BLACK, np.minimum(step, sudden) > _SMOOTH], axis=2)
+    return np.asarray(counts / lines.shape[1], np.float32)
 
 
 def _between_padding(lit: Floats, steps: Floats) -> tuple[int, int]:

@@ -114,7 +114,7 @@ def find_steps(samples: Iterable[Sample], duration: float) -> Iterator[tuple[Fra
         yield start.rgb, _still(start.frame, held, first, "blank" if first.blank else None)
 
 
-def pull_back(image: NDArray[Any], flow: Floats, method: int = cv2.INTER_LINEAR) -> NDArray[Any]:
+def pull_back(image: NDArray[Any], flow: NDArray[Any], method: int = cv2.INTER_LINEAR) -> NDArray[Any]:
     """For each pixel, what the image shows where the flow leads."""
     if flow.ndim == 1:
         matrix, flags = np.column_stack([np.eye(2), flow]), method | cv2.WARP_INVERSE_MAP
@@ -161,11 +161,12 @@ def _correction(detail: Floats, error: Floats) -> Floats:
     # Along an edge, or where the flow is far off, the pictures cannot correct it.
     doubt = 0.01 * (xx + yy) + _local(error * error, 7) + 1e-3
     xx, yy = xx + doubt, yy + doubt
-    return np.dstack([yy * ex - xy * ey, xx * ey - xy * ex]) / (xx * yy - xy * xy)[..., None]
+    correction = np.dstack([yy * ex - xy * ey, xx * ey - xy * ex]) / (xx * yy - xy * xy)[..., None]
+    return np.asarray(correction, np.float32)
 
 
 def _places(image: NDArray[Any]) -> NDArray[Any]:
-    return np.dstack(np.indices(image.shape[:2])[::-1])
+    return np.dstack(list(np.indices(image.shape[:2]))[::-1])
 
 
 def _stays_in_view(shifts: Floats) -> Mask:

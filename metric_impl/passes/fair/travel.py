@@ -14,7 +14,7 @@ from metric_impl.passes.fair.steps import CELL, Step, pull_back
 
 STILL = 0.004
 """Anything slower, about a pixel a second, is taken for an encoder's noise."""
-# A track spans so many seconds. A step fills no more of them than the second, so that slow rates have several.
+# The seconds that a track spans, and the most of them that a step fills, since slow rates need several too.
 _TRACK_SECONDS, _LONGEST_STEP = 1.0, 1 / 6
 # Each of these ranges leads from no credit to full credit. A track's distance as a share of its path:
 _HEADWAY = 0.1, 0.9
@@ -53,7 +53,7 @@ class Speeds:
         return float(max(band.mean(), band[-1] / 2))
 
     def within(self, region: Mask) -> float:
-        """A region moves if parts of it do, or most of it. Only the second is open to one as small as a mark."""
+        """A region moves if parts of it do, or most of it. One as small as a mark needs the second."""
         textured = region & self._textured
         plain = max(0, int(_MIN_TEXTURED * region.sum()) + 1 - textured.sum())
         parts, most = (np.pad(each[textured], (0, plain)) for each in (self.cells, self._with_marks))
@@ -121,11 +121,11 @@ def _counted(shifts: NDArray[np.complex64], fits: Floats, weights: Floats, own: 
     """The length of each track's own shift, as far as the track earns it."""
 
     def mean(values: NDArray[Any], shares: Floats = weights) -> NDArray[Any]:
-        return np.einsum("s,s...", shares / shares.sum(), values)
+        return np.asarray(np.einsum("s,s...", shares / shares.sum(), values))
 
     lengths, pairs = np.abs(shifts), weights[1:] + weights[:-1]
     if len(lengths) == 1:
-        return 0 * lengths[0]
+        return np.zeros_like(lengths[0], np.float32)
     headway = np.abs(mean(shifts)) / (mean(lengths) + 1e-6)
     energy = mean(lengths[1:] ** 2 + lengths[:-1] ** 2, pairs) / 2
     steadiness = mean((shifts[1:] * shifts[:-1].conj()).real, pairs) / (energy + 1e-6)
@@ -148,4 +148,4 @@ def _hann(places: NDArray[Any]) -> NDArray[Any]:
 
 
 def _ramp(values: NDArray[Any], between: tuple[float, float]) -> NDArray[Any]:
-    return np.clip((values - between[0]) / (between[1] - between[0]), 0, 1)
+    return np.asarray((values - between[0]) / (between[1] - between[0])).clip(0, 1)
