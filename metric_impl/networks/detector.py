@@ -1,6 +1,5 @@
 """Finds what a phrase names in a picture, with OWL-ViT (Minderer et al., 2022) from transformers."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from transformers.initialization import no_init_weights
 from metric_impl.errors import CannotRun
 from metric_impl.kernels.precision import inference
 from metric_impl.networks.interfaces import Frame
+from metric_impl.networks.phrases import members, names_several
 from metric_impl.parameters import NetworkParameters
 
 # Right boxes score from 0.08 up, and most phrases that name something absent below this.
@@ -24,11 +24,6 @@ MAX_BOXES = 16
 _SIDE = 768
 _MEAN = np.array((0.48145466, 0.4578275, 0.40821073), np.float32)
 _STD = np.array((0.26862954, 0.26130258, 0.27577711), np.float32)
-_SEVERAL = re.compile(
-    r"(all|every|each|both|some|several|many|two|three|four|five|six|[2-9])\b.*"
-    r"|(?!an? )(\S+ ){0,2}(\w+[^isu']s|people|children|men|women)",
-    re.IGNORECASE,
-)
 # Of a phrase that names several things, a further box needs this share of the best score,
 # and may share at most this much of its area with a better one.
 _MIN_SHARE_OF_BEST = 0.4
@@ -67,7 +62,8 @@ class Detector:
             Image.fromarray(picture).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC), np.float32
         )
         pixels = torch.from_numpy((square / 255 - _MEAN) / _STD).permute(2, 0, 1)[None].to(self.device)
-        tokens = self._tokenizer(phrases, padding="max_length", truncation=True, return_tensors="pt")
+        queries = list(map(members, phrases))
+        tokens = self._tokenizer(queries, padding="max_length", truncation=True, return_tensors="pt")
         with inference(NetworkParameters(), self.device):
             output = self._model(pixel_values=pixels, **tokens.to(self.device))
         centres, sizes = np.split(output.pred_boxes[0].cpu().numpy(), 2, axis=1)
@@ -76,7 +72,7 @@ class Detector:
         )
         found = []
         for phrase, scores in zip(phrases, output.logits[0].sigmoid().T.cpu().numpy(), strict=True):
-            for index in _best(boxes, scores, MAX_BOXES if _SEVERAL.fullmatch(phrase) else 1):
+            for index in _best(boxes, scores, MAX_BOXES if names_several(phrase) else 1):
                 left, top, right, bottom = boxes[index].round(1).tolist()
                 found.append(Detection(phrase, round(float(scores[index]), 3), (left, top, right, bottom)))
         return found

@@ -16,6 +16,8 @@ from metric_impl.networks.sam2.model import load
 Encoded = tuple[Features, int, int]
 """A picture's features, height and width."""
 FIRST_CORNER, LAST_CORNER = 2, 3
+# An answer is unstable if moving its threshold this far either way keeps less than this share of its area.
+STABILITY_MARGIN, MIN_STABILITY = 0.05, 0.98
 
 
 class Sam2Segmenter:
@@ -38,6 +40,7 @@ class Sam2Segmenter:
     ) -> tuple[Mask, Floats]:
         """Four masks and their predicted IoUs: one answer for a box or several clicks, and three guesses.
 
+        The likeliest guess stands in for an unstable answer.
         `box` is x0, y0, x1, y1, and a point is x, y and whether it is inside. All are in pixels.
         """
         model, (features, height, width) = self.model, encoded
@@ -50,4 +53,7 @@ class Sam2Segmenter:
             )
             decoded = model.decode(features, features.grid + model.no_memory + model.prompts.no_mask, tokens)
             logits, qualities = decoded.logits[0].cpu().numpy(), decoded.qualities[0].sigmoid().cpu().numpy()
+        if (logits[0] > STABILITY_MARGIN).sum() < MIN_STABILITY * (logits[0] > -STABILITY_MARGIN).sum():
+            order = [1 + qualities[1:].argmax(), 1, 2, 3]
+            logits, qualities = logits[order], qualities[order]
         return positive_when_enlarged(logits, height, width), qualities
