@@ -17,6 +17,7 @@ from metric_impl.devices import BREAKS_CUDA, is_out_of_memory, release_gpu_cache
 from metric_impl.errors import CannotRun, DeviceLost, Failed, Unscored
 from metric_impl.evidence import Evidence, Facts, Outcome
 from metric_impl.files import as_json
+from metric_impl.inputs.excerpt import excerpt
 from metric_impl.inputs.flags import watch
 from metric_impl.inputs.memory import decoded
 from metric_impl.inputs.video import open_video
@@ -58,7 +59,7 @@ def _run_pass(job: Job, device: str) -> dict[str, Outcome]:
         return used[owner]
 
     try:
-        video = open_video(job.video) if isinstance(job.video, Path) else job.video
+        video = excerpt(open_video(job.video) if isinstance(job.video, Path) else job.video, job.read_as)
     except Exception as error:  # As in _attempt.
         return dict.fromkeys(job.stages, classify(error))
     video, flags = watch(video)

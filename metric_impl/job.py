@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from metric_impl.evidence import Evidence
+from metric_impl.inputs.read_as import AS_WRITTEN, ReadAs
 from metric_impl.passes.base import CaseInputs
 from metric_impl.recipe import Recipe
 
@@ -21,6 +22,7 @@ class Job:
     case: CaseInputs
     stored: Mapping[str, Evidence[Any]] = field(default_factory=dict)
     """The evidence of the other stages that these need."""
+    read_as: ReadAs = AS_WRITTEN
 
     def by_pass(self) -> list["Job"]:
         passes = self.recipe.registry.passes_of(self.stages)

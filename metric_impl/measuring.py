@@ -21,11 +21,18 @@ class RawScore:
     """None where the video was not looked at for them."""
 
 
+def overruled(stated_fps: float | None, used_fps: float | None) -> bool:
+    """29.97 passes for 30."""
+    return bool(stated_fps and used_fps and not math.isclose(stated_fps, used_fps, rel_tol=0.01))
+
+
 def raw_score(metric: Metric, outcome: Outcome, manifest_fps: float | None = None) -> RawScore:
     if isinstance(outcome, Unscored):
         return RawScore(outcome.status, outcome.reason, outcome.message)
     video, flags = outcome.facts["video"], outcome.facts.get("flags")
     context = {"video": video | {"fps": video["fps"] or manifest_fps}, "device": outcome.facts["device"]}
+    if overruled(manifest_fps, video["fps"]):
+        context["unused_fps"] = manifest_fps
     try:
         found = _measure(metric, {**outcome.facts, "manifest_fps": manifest_fps})
     except Unscored as unscored:

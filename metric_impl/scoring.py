@@ -2,19 +2,22 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from metric_impl.devices import check_device
 from metric_impl.engine import run_job
-from metric_impl.errors import Failed, SettingsError, Status, unknown
+from metric_impl.errors import Failed, SettingsError, Status, explain, unknown
 from metric_impl.evidence import Outcome
 from metric_impl.inputs.mask_source import MaskSource
 from metric_impl.inputs.memory import decoded, mask_of, video_of
+from metric_impl.inputs.read_as import ReadAs
 from metric_impl.job import Job
 from metric_impl.measuring import raw_score
 from metric_impl.passes.base import CaseInputs, Input
@@ -22,7 +25,17 @@ from metric_impl.protocol import load_protocol
 from metric_impl.recipe import Recipe, weights_unavailable
 
 PathLike = str | os.PathLike[str]
-PER_VIDEO = ("video", "masks", "sample_id", "fps", "input_image", "columns")
+PER_VIDEO = (
+    "video",
+    "masks",
+    "sample_id",
+    "fps",
+    "input_image",
+    "columns",
+    "true_fps",
+    "skip_frames",
+    "crop",
+)
 NO_MASKS = Failed("missing_masks", "It needs a mask of the moving object: pass --mask PNG.")
 NO_INPUT_IMAGE = Failed("missing_input", "It needs the image that the video started from: pass input_image.")
 
@@ -60,16 +73,20 @@ def score_video(
     fps: float | None = None,
     input_image: PathLike | None = None,
     columns: Mapping[str, Any] | None = None,
+    true_fps: float | None = None,
+    skip_frames: int = 0,
+    crop: Sequence[int] | None = None,
     device: str = "auto",
 ) -> dict[str, Score]:
     """Scores a file, a folder of frames or RGB frames in memory, by metric name.
 
     `masks` are images or arrays of one instance each, drawn on the first frame. `sample_id` seeds TRAJAN and
-    defaults to the file's stem. `fps` counts only where the container gives none. `columns` stands for
-    the case's row of a manifest.
+    defaults to the file's stem. `fps` counts only where the container gives none; `true_fps` overrules it.
+    `crop` is x0, y0, x1, y1. `columns` stands for the case's row of a manifest.
     """
     scorer = Scorer(metrics, protocol, overrides, plugins, device)
-    return scorer.score(scorer.job(video, masks, sample_id, fps, input_image, columns))
+    read_as = {"true_fps": true_fps, "skip_frames": skip_frames, "crop": crop}
+    return scorer.score(scorer.job(video, masks, sample_id, fps, input_image, columns, **read_as))
 
 
 def score_videos(
@@ -124,8 +141,13 @@ class Scorer:
         fps: float | None = None,
         input_image: PathLike | None = None,
         columns: Mapping[str, Any] | None = None,
+        **settings: Any,
     ) -> Job:
         """Checks the arguments. The job's stages are those that can run, and that a metric needs."""
+        try:
+            read_as = ReadAs(**settings)
+        except ValidationError as error:
+            raise SettingsError(explain(error)) from error
         _require("columns", columns, Mapping | None, "a dictionary")
         _require("sample_id", sample_id, str | Integral | None, "text or a whole number")
         _require("fps", fps, Real | None, "a number")
@@ -147,7 +169,7 @@ class Scorer:
         )
         registry = self.recipe.registry
         possible = (m for m in self.metrics if not self._unscored(case, registry.metrics[m].stage))
-        return Job(source, tuple(registry.stages_of(possible)), self.recipe, case)
+        return Job(source, tuple(registry.stages_of(possible)), self.recipe, case, read_as=read_as)
 
     def score(
         self, job: Job, on_pass: Callable[[Mapping[str, Outcome]], None] = lambda _: None
@@ -195,7 +217,7 @@ class Scorer:
             sample_id=str(job.case.sample_id),
             metric=metric,
             normalized=None if found.raw is None else calibration.normalize(found.raw),
-            official=self.recipe.unofficial_because(metric) is None,
+            official=not (self.recipe.unofficial_because(metric) or str(job.read_as)),
             protocol=self.recipe.protocol.name,
             fingerprint=self.recipe.fingerprints[metric],
             **vars(found),

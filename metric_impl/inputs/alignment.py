@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from metric_impl.inputs.geometry import Geometry, Region, Size, named_geometry, placed_geometry, size_of
+from metric_impl.inputs.geometry import Geometry, Region, Size, named_geometry, placed_geometry
 from metric_impl.inputs.mask_source import MatchRecord
 from metric_impl.inputs.registration import COARSE, FINE, MEDIUM, Registration
 
@@ -60,15 +60,17 @@ def estimate_view(views: dict[str, NDArray[np.uint8]], frame: NDArray[np.uint8])
     return max(matches, key=lambda named: named[1].correlation)
 
 
+def usual_match(registration: Registration) -> Match:
+    # Where the types coincide, the first names them.
+    geometries = (named_geometry(kind, *registration.sizes) for kind in reversed(_USUAL_TYPES))
+    matches = (_match(registration, each) for each in {g.placement(): g for g in geometries}.values())
+    return max(matches, key=lambda match: match.correlation + match.detail_correlation)
+
+
 def estimate_geometry(image: NDArray[np.uint8], frame: NDArray[np.uint8]) -> Match:
     """The best of the usual types, or a free fit where that is clearly better. It may be unverified."""
-    registration, sizes = Registration(image, frame), (size_of(image), size_of(frame))
-    # Where the types coincide, the first names them.
-    types = {named_geometry(kind, *sizes).placement(): kind for kind in reversed(_USUAL_TYPES)}
-    usual = max(
-        (_match(registration, named_geometry(kind, *sizes)) for kind in types.values()),
-        key=lambda match: match.correlation + match.detail_correlation,
-    )
+    registration = Registration(image, frame)
+    usual, sizes = usual_match(registration), registration.sizes
     start = usual.geometry.placement()
     if not usual.faithful:
         start = _coarse_fit(registration, start)

@@ -1,5 +1,6 @@
 """Reads what a generator was conditioned on."""
 
+from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from metric_impl.errors import Failed
+from metric_impl.inputs.animation import is_animated
 from metric_impl.inputs.images import exif_orientation, is_image, open_image, to_rgb, turn_upright
 from metric_impl.inputs.reading import reporting_io
 from metric_impl.inputs.video import open_video
@@ -26,15 +28,16 @@ class InputImage:
         return views if self.orientation == 1 else views | {"stored": np.asarray(self.stored)}
 
 
-def read_input(path: Path) -> InputImage:
-    """A case's image, or the first frame of its video."""
+def read_input(path: Path, at_end: bool = False) -> InputImage:
+    """A case's image, or the first or last frame of its video."""
     with reporting_io(path, _UNREADABLE):
         is_video = path.is_dir() or not (is_image(path, _UNREADABLE) or path.suffix.lower() == ".gif")
-    if not is_video:
+    if not (is_video or (at_end and is_animated(path))):
         with open_image(path, _UNREADABLE) as image:
             return InputImage(to_rgb(image), exif_orientation(image))
     try:
-        return InputImage(Image.fromarray(open_video(path).first_frame()))
+        video = open_video(path)
+        return InputImage(Image.fromarray(deque(video.frames(), 1)[0] if at_end else video.first_frame()))
     except Failed as error:
         # The video's own reason would blame the prediction.
         message = f"The case's input is neither a readable image nor a readable video: {error}"

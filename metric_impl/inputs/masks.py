@@ -1,23 +1,34 @@
 """Carries a case's masks from its input image onto a video's first frame."""
 
+from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from metric_impl.errors import Failed, NotApplicable
-from metric_impl.inputs.alignment import MIN_CORRELATION, Match, check_geometry, displacement, estimate_view
+from metric_impl.inputs.alignment import Match, check_geometry, displacement, estimate_view
 from metric_impl.inputs.conditioning import InputImage, read_input
+from metric_impl.inputs.excerpt import continues
+from metric_impl.inputs.folders import is_video_file
 from metric_impl.inputs.geometry import Geometry, Size, named_geometry, parse_geometry, size_of
 from metric_impl.inputs.images import read_mask, turn_as_stored, turn_upright
 from metric_impl.inputs.mask_meta import check_listing
 from metric_impl.inputs.mask_source import AlignmentRecord, MaskSource
-from metric_impl.inputs.video import Video
+from metric_impl.inputs.misreading import check_ends, mismatch
+from metric_impl.inputs.video import Frame, Video, open_video
+
+if TYPE_CHECKING:
+    from metric_impl.networks.interfaces import MaskTracker
 
 # As a share of the frame's long side: how far a declared geometry may be from what the frame shows.
 _MAX_DECLARATION_ERROR = 0.02
+# Masks are followed through an input clip on about this many frames a second.
+_FOLLOWING_RATE = 8
 
 
 @dataclass(frozen=True)
@@ -35,21 +46,23 @@ class _Alignment:
     match: Match | None = None
 
 
-def load_prompts(source: MaskSource, video: Video) -> Prompts:
-    """The masks at the decoded size, or `Failed` or `NotApplicable` with the cause."""
+def load_prompts(
+    source: MaskSource, video: Video, tracker: "Callable[[], MaskTracker] | None" = None
+) -> Prompts:
+    """The masks at the decoded size, or `Unscored`. `tracker` brings them to the end of an input clip."""
     check_listing(source)
     frame_size = (video.width, video.height)
     if source.input_path is None:
         image = InputImage(Image.new("1", frame_size))
         alignment = _Alignment(named_geometry("resize", frame_size, frame_size), "first_frame")
     else:
-        image = read_input(source.input_path)
-        alignment = _align(source, image, video)
+        image = read_input(source.input_path, continues(video))
+        alignment = align(source, image, video)
     names = [file.name if isinstance(file, Path) else f"masks[{n}]" for n, file in enumerate(source.files)]
-    masks = [
-        np.array(alignment.geometry.apply(_source_mask(file, name, image, alignment), frame_size))
-        for file, name in zip(source.files, names, strict=True)
-    ]
+    drawn = [_source_mask(*each, image, alignment) for each in zip(source.files, names, strict=True)]
+    if continues(video) and (clip := _input_clip(source)):
+        drawn = _at_the_end(open_video(clip), drawn, tracker)
+    masks = [np.array(alignment.geometry.apply(mask, frame_size)) for mask in drawn]
     union = np.logical_or.reduce(masks)
     if not union.any():
         message = "The generator's crop leaves none of the masked objects in the frame."
@@ -74,10 +87,12 @@ def load_prompts(source: MaskSource, video: Video) -> Prompts:
     return Prompts([mask for mask in masks if mask.any()], record)
 
 
-def _align(source: MaskSource, image: InputImage, video: Video) -> _Alignment:
+def align(source: MaskSource, image: InputImage, video: Video) -> _Alignment:
     views = image.views()
+    if (source.verify or source.geometry is None) and (clip := _input_clip(source)):
+        check_ends(clip, video)
     if source.geometry is None:
-        view, match = _verified_estimate(views, video.first_frame(), source)
+        view, match = _verified_estimate(views, video, source)
         return _Alignment(match.geometry, "estimated", view, match)
     declared, frame_size = source.geometry, (video.width, video.height)
     fitting = {name: view for name, view in views.items() if declared.get("source_size") == [*size_of(view)]}
@@ -91,23 +106,34 @@ def _align(source: MaskSource, image: InputImage, video: Video) -> _Alignment:
         if (match := check_geometry(views[view], frame, geometry)).faithful:
             return _Alignment(geometry, "declared", view, match)
     # A redrawn frame cannot contradict the declaration, but it must still show the same scene.
-    view, found = _verified_estimate(views, frame, source)
+    view, found = _verified_estimate(views, video, source)
     _check_agreement(geometries[view], found, frame_size)
     return _Alignment(geometries[view], "declared", view, found)
 
 
-def _verified_estimate(
-    views: dict[str, NDArray[np.uint8]], frame: NDArray[np.uint8], source: MaskSource
-) -> tuple[str, Match]:
-    view, match = estimate_view(views, frame)
+def _verified_estimate(views: dict[str, Frame], video: Video, source: MaskSource) -> tuple[str, Match]:
+    view, match = estimate_view(views, video.first_frame())
     if not match.verified:
-        raise Failed(
-            "unverified_correspondence",
-            f"The first frame does not match {source.input_path} (correlation {match.correlation:.2f}, "
-            f"{MIN_CORRELATION} needed). Check that the video belongs to this case. If it does, "
-            "declare the model's geometry and set verify_first_frame = false in worldatlas.toml.",
-        )
+        raise mismatch(str(source.input_path), views[view], video, match.correlation)
     return view, match
+
+
+def _input_clip(source: MaskSource) -> Path | None:
+    return path if (path := source.input_path) and (path.is_dir() or is_video_file(path)) else None
+
+
+def _at_the_end(
+    clip: Video, masks: list[Image.Image], tracker: "Callable[[], MaskTracker] | None"
+) -> list[Image.Image]:
+    if tracker is None:
+        raise Failed("no_tracker", "This stage has no tracker to follow the masks to the input's last frame.")
+    stride = max(1, round((clip.fps or 0) / _FOLLOWING_RATE))
+    chosen = {*range(0, clip.frame_count, stride), clip.frame_count - 1}
+    frames = (frame for index, frame in enumerate(clip.frames()) if index in chosen)
+    [last] = deque(tracker().follow(frames, len(chosen), list(map(np.array, masks))), 1)
+    if not last.any():
+        raise NotApplicable("subject_left_input", "The masked objects are gone by the input's last frame.")
+    return list(map(Image.fromarray, last))
 
 
 def _check_agreement(declared: Geometry, found: Match, frame_size: Size) -> None:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from metric_impl.inputs.geometry import Region, Size
+from metric_impl.inputs.geometry import Region, Size, size_of
 
 Plane = NDArray[np.float32]
 
@@ -27,6 +27,7 @@ _PADDING_RANGE = 8
 
 class Registration:
     def __init__(self, image: NDArray[np.uint8], frame: NDArray[np.uint8]) -> None:
+        self.sizes = size_of(image), size_of(frame)
         self._image = _halvings(image)
         self._frame = _halvings(frame)
         self._aspect = frame.shape[1] / frame.shape[0]

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from metric_impl.errors import Missing, SettingsError, Unscored, unknown
 from metric_impl.inputs.mask_source import DeclaredGeometry, MaskSource
+from metric_impl.inputs.read_as import ReadAs
 from worldatlas_assets.catalog.discovery import Discovery
 from worldatlas_assets.catalog.findings import Findings
 from worldatlas_assets.catalog.manifest import DEFAULT_SUITE, Case, read_manifest
@@ -15,7 +17,7 @@ from worldatlas_assets.catalog.masks import CaseMasks, MaskFinder, with_default_
 from worldatlas_assets.catalog.owing import Past, Seed, absent_seeds, too_few, withdrawn
 from worldatlas_assets.catalog.predictions import Claim, Contents, Model, Prediction
 from worldatlas_assets.catalog.sample import sampling_order
-from worldatlas_assets.workspace.settings import Workspace
+from worldatlas_assets.workspace.settings import ModelSettings, Workspace
 
 
 class Partition(NamedTuple):
@@ -35,8 +37,14 @@ class Entry:
     masks: CaseMasks | Unscored
     geometry: DeclaredGeometry | None
     verify: bool
-    seed: str | None = None
+    seed: str | None
     """Tells a case's videos apart. None where it has one, unnamed."""
+    read_as: ReadAs
+
+    @property
+    def input_path(self) -> Path | None:
+        """What its model was given."""
+        return Path(path) if (path := self.case.input_path) and self.read_as.starts_from != "text" else None
 
     def mask_source(self) -> MaskSource | None:
         if isinstance(self.masks, Unscored):
@@ -117,6 +125,9 @@ class Catalog:
             if any(self.owed(model, case) or self.models[model].count(case) for case in self.suites[suite])
         ]
 
+    def settings(self, model: str) -> ModelSettings:
+        return self.workspace.settings.models.get(model) or ModelSettings()
+
     def owed(self, model: str, case: Case) -> int:
         return 0 if model in self.references else case.seeds
 
@@ -137,7 +148,10 @@ class Catalog:
         if any(self._sha256(path) != digest for path, digest in hashed):
             return False
         masks = MaskFinder(self.workspace.root, self.hashes)
-        return isinstance(entry.masks, Unscored) or masks.of(entry.case, entry.video.sha256) == entry.masks
+        return (
+            isinstance(entry.masks, Unscored)
+            or masks.of(entry.case, entry.video, entry.read_as) == entry.masks
+        )
 
     def input_sha256(self, case: Case) -> str | None:
         """None when the case has no input, or not the one that the manifest describes."""
@@ -202,19 +216,21 @@ class Catalog:
         return entered
 
     def _entries_of(self, name: str, suite: str, cases: list[Case]) -> Iterator[Entry]:
-        declared = self.workspace.settings.models.get(name)
-        written = declared.geometry if declared else None
+        declared = self.settings(name)
+        written, read_as = declared.geometry, ReadAs.parse(str(declared))
         geometry = DeclaredGeometry(type=written) if isinstance(written, str) else written or None
-        verify = declared.verify_first_frame if declared and geometry else True
+        verify = declared.verify_first_frame if geometry else True
+        # A binding vouches for the file's own first frame.
+        opens_as_bound = read_as == ReadAs(true_fps=read_as.true_fps)
         pattern = self.discovery.pattern
         published = self.past.seeds(name, suite) if pattern and pattern.has_seeds else {}
         for case in cases:
             for seed, video in self._videos(name, case, published.get(case.sample_id, ())).items():
-                masks = self._masks.of(case, video.sha256 if isinstance(video, Prediction) else None)
-                if isinstance(video, Prediction) and video.geometry:
-                    yield Entry(case, video, masks, video.geometry, False, seed)
+                masks = self._masks.of(case, video, read_as)
+                if isinstance(video, Prediction) and video.geometry and opens_as_bound:
+                    yield Entry(case, video, masks, video.geometry, False, seed, read_as)
                 else:
-                    yield Entry(case, video, masks, geometry, verify, seed)
+                    yield Entry(case, video, masks, geometry, verify, seed, read_as)
 
     def _videos(self, name: str, case: Case, published: Sequence[Seed]) -> dict[Seed, Prediction | Unscored]:
         model = self.models[name]

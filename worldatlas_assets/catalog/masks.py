@@ -9,20 +9,30 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
-from metric_impl.errors import Failed, Unscored
+from metric_impl.errors import Failed, NotApplicable, Unscored
 from metric_impl.files import HashCache, fingerprint
 from metric_impl.inputs.folders import content_hash
 from metric_impl.inputs.limits import MAX_META_BYTES
 from metric_impl.inputs.mask_source import MaskSource
 from metric_impl.inputs.names import mask_files
+from metric_impl.inputs.read_as import ReadAs
 from worldatlas_assets.catalog.manifest import Case
+from worldatlas_assets.catalog.predictions import Prediction
 
 FOLDER = "masks"
 META = "meta.json"
+PENDING = ".saved"
+"""Holds a whole new set of masks until all of it is in place."""
 REMAP_HINT = "If the manifest was written on another machine, set remap in worldatlas.toml."
 NO_MASKS = Failed(
     "missing_masks",
     "The case has no masks. Type its subject into the manifest and run `worldatlas masks`, or set mask_path.",
+)
+NOT_IN_VIDEO = Failed(
+    "subject_not_found", "The subject was not found. Look at it with `worldatlas masks --edit`."
+)
+NOT_IN_INPUT = NotApplicable(
+    "subject_not_in_input", "The subject was not found in the input. Mark it with `worldatlas masks --edit`."
 )
 _PLAIN_NAME = re.compile(r"\w([\w ,.()-]{0,58}\w)?")
 
@@ -88,6 +98,7 @@ class MaskFolder:
     @classmethod
     def read(cls, folder: Path, hashes: HashCache) -> Self:
         """Raises OSError."""
+        folder = folder / PENDING if (folder / PENDING).is_dir() else folder
         files = [folder] if folder.is_file() else mask_files(folder)
         meta, ours = folder / META if (folder / META).exists() else None, None
         if meta:
@@ -134,6 +145,10 @@ class CaseMasks:
     own_frame: bool = False
     """Whether they were made for this video's own first frame. Such scores are never official."""
 
+    @property
+    def deleted(self) -> bool:
+        return not self.source.files and self.source.meta is not None
+
 
 class MaskFinder:
     def __init__(self, root: Path, hashes: HashCache) -> None:
@@ -141,17 +156,22 @@ class MaskFinder:
         self._shared: dict[tuple[str, str], CaseMasks | Unscored] = {}
         self._own_folders: dict[tuple[str, str], bool] = {}
 
-    def of(self, case: Case, video_sha256: str | None) -> CaseMasks | Unscored:
+    def of(self, case: Case, video: Prediction | Unscored, read_as: ReadAs) -> CaseMasks | Unscored:
         key = case.suite, case.sample_id
         if case.mask_path:
             if key not in self._shared:
                 self._shared[key] = _find(case, Path(case.mask_path), self._hashes)
-            return self._shared[key]
+            shared = self._shared[key]
+            # A case that is excused is so for every model.
+            excused = shared.deleted if isinstance(shared, CaseMasks) else isinstance(shared, NotApplicable)
+            if excused or read_as.starts_from != "text":
+                return shared
         if key not in self._own_folders:
             self._own_folders[key] = case_folder(self._root, case).is_dir()
-        if not (video_sha256 and self._own_folders[key]):
+        if not (isinstance(video, Prediction) and self._own_folders[key]):
             return NO_MASKS
-        return _find(case, own_frame_folder(self._root, case, video_sha256), self._hashes, video_sha256)
+        pictures = read_as.pictures(video.sha256)
+        return _find(case, own_frame_folder(self._root, case, pictures), self._hashes, pictures)
 
 
 def with_default_masks(case: Case, root: Path) -> Case:
@@ -180,13 +200,13 @@ def _find(
         if video_sha256 or folder.parts[-3:] == case_folder(Path(), case).parts:
             return NO_MASKS
         return Failed("missing_masks", f"Cannot read {error.filename}: {error.strerror}. {REMAP_HINT}")
+    input_path = Path(case.input_path) if case.input_path and not video_sha256 else None
     try:
-        input_sha256 = content_hash(case.input_path, hashes.sha256) if case.input_path else None
+        input_sha256 = input_path and content_hash(str(input_path), hashes.sha256)
     except OSError as error:
         return Failed("missing_input", f"Cannot read {error.filename}: {error.strerror}. {REMAP_HINT}")
     if input_sha256 and case.source_sha256 and case.source_sha256.lower() != input_sha256:
         return Failed("input_mismatch", f"{case.input_path} does not have the manifest's source_sha256.")
-    input_path = Path(case.input_path) if case.input_path else None
     if ours is None:
         source = MaskSource(
             tuple(files), meta, input_path, case.relative_path, case.mask_count, case.has_mask
@@ -197,9 +217,7 @@ def _find(
         message = f"The masks in {folder} are for another picture or subject. Run `worldatlas masks`."
         return Failed("masks_outdated", message)
     if not files and not ours.saved_masks and not ours.last_manual_deletion:
-        return Failed(
-            "subject_not_found", "The subject was not found. Look at it with `worldatlas masks --edit`."
-        )
+        return NOT_IN_VIDEO if video_sha256 else NOT_IN_INPUT
     # How the masks were made decides nothing, and people may add or delete files beside our record.
     source = MaskSource(tuple(files), None if files else meta, input_path)
     digest = fingerprint(held.hashes or contents, input_sha256)

@@ -9,7 +9,7 @@ from worldatlas_assets.figures import plural
 
 NO_VIDEO = "no_video"
 # The reasons for an N/A that lie in the case, whichever model made the video. They cost nothing.
-REASONS_OF_THE_CASE = ("masks_manually_deleted", "no_input_image")
+REASONS_OF_THE_CASE = ("masks_manually_deleted", "no_input_image", "subject_not_in_input")
 Seed = str | None
 
 

@@ -1,6 +1,7 @@
 """Output and checks that the commands share."""
 
 import json
+import math
 import os
 import socket
 from collections.abc import Iterable, Mapping, Sequence
@@ -35,6 +36,14 @@ def assignments(option: str, written: Iterable[str] | None) -> dict[str, str]:
         if not (name.strip() and equals and value.strip()):
             raise SettingsError(f"{option} takes NAME=VALUE; got {name + equals + value!r}.")
     return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def coordinates(written: str, option: str, form: str) -> Any:
+    with suppress(ValueError):
+        numbers = [float(part) for part in written.strip("[]() ").split(",")]
+        if len(numbers) == len(form.split(",")) and all(map(math.isfinite, numbers)):
+            return numbers
+    raise SettingsError(f"{option} takes {form} in pixels; got {written!r}.")
 
 
 def emit(row: Mapping[str, Any]) -> None:

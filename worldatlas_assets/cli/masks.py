@@ -1,4 +1,3 @@
-import math
 import sys
 import webbrowser
 from collections import Counter
@@ -14,12 +13,13 @@ from metric_impl.weights.checkpoints import WeightFile, locate
 from metric_impl.weights.download import pull
 from worldatlas_assets.catalog.masks import FOLDER, Prompt
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, free_port, notes, plain, workspace_root
+from worldatlas_assets.cli.common import coordinates, emit, free_port, notes, plain, workspace_root
 from worldatlas_assets.cli.weights import pull_with_progress
 from worldatlas_assets.masking.canvas import Canvas, canvases
 from worldatlas_assets.masking.maker import Done, Maker
 from worldatlas_assets.masking.sheet import write_sheets
 from worldatlas_assets.planning.guard import admit_writer, is_there
+from worldatlas_assets.planning.mending import mending
 from worldatlas_assets.planning.planner import Planner
 
 KEPT = "These masks were mended by hand or made elsewhere. Change them with --edit, or delete {folder}."
@@ -52,6 +52,10 @@ def masks(
     planner = Planner(root, sample)
     everything = canvases(planner.catalog)
     chosen = _choose(everything, case, suite, model)
+    if prompt and prompt.places:  # They are places in the input, where there is one.
+        chosen = [
+            canvas for canvas in chosen if model or not (canvas.model and canvas.case.input_path)
+        ] or chosen
     if prompt and prompt.places and len({canvas.source for canvas in chosen}) > 1:
         more = (
             "--case" if len({c.case.sample_id for c in chosen}) > 1 else "--model or --suite, or use --edit"
@@ -76,27 +80,21 @@ def masks(
         raise CannotRun(f"Nothing was changed. {rows[0]['message']}")
     more = f" and {len(sheets) - 1} more beside it" * (len(sheets) > 1)
     notes.print(plain(f"Look at {sheets[0]}{more}. `worldatlas masks --edit` mends what is wrong."))
+    if not (prompt or edit or case or model) and (advice := mending(planner.catalog, lambda *_: True)):
+        notes.print(plain(advice), style="yellow")
 
 
 def _prompt(text: str | None, boxes: list[str], points: list[str]) -> "Prompt | None":
 
     if text is not None and not text.strip("; "):
         raise SettingsError("--text is empty. Name what moves, such as 'a brown horse'.")
-    corners = tuple(_numbers(box, "--box", "X0,Y0,X1,Y1") for box in boxes)
+    corners = tuple(coordinates(box, "--box", "X0,Y0,X1,Y1") for box in boxes)
     if any(x0 >= x1 or y0 >= y1 for x0, y0, x1, y1 in corners):
         raise SettingsError("--box takes the top left corner and then the bottom right one: X0,Y0,X1,Y1.")
-    spots = tuple(_numbers(point, "--point", "X,Y") for point in points)
+    spots = tuple(coordinates(point, "--point", "X,Y") for point in points)
     if any(0 < max(numbers) <= 1 for numbers in corners + spots):
         raise SettingsError("--box and --point take pixels, not fractions of the picture.")
     return Prompt(text=text, boxes=corners, points=spots) if text or corners or spots else None
-
-
-def _numbers(written: str, option: str, form: str) -> Any:
-    with suppress(ValueError):
-        numbers = [float(part) for part in written.strip("[]() ").split(",")]
-        if len(numbers) == len(form.split(",")) and all(map(math.isfinite, numbers)):
-            return numbers
-    raise SettingsError(f"{option} takes {form} in pixels; got {written!r}.")
 
 
 def _choose(

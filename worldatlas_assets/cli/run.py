@@ -2,22 +2,25 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from metric_impl.devices import check_device
 from metric_impl.errors import CannotRun, SettingsError
+from metric_impl.measuring import overruled
 from worldatlas_assets.cli import options
 from worldatlas_assets.cli.common import emit, notes, plain, workspace_root
 from worldatlas_assets.cli.status import announce, survey
 from worldatlas_assets.execution.pipeline import Pipeline
 from worldatlas_assets.execution.progress import Progress
+from worldatlas_assets.figures import plural
 from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.planning.status import cell_row
 from worldatlas_assets.publishing.database import read_results
 from worldatlas_assets.publishing.publish import Snapshot
+
+MISREAD = ["unverified_correspondence", "starts_at_other_end", "input_in_a_panel"]
 
 
 def run(
@@ -69,21 +72,46 @@ def run(
     seconds = time.monotonic() - started
     tally = ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in counts.most_common())
     notes.print(f"Computed {computed:,}, reused {reused:,}, in {seconds:.0f} s. Rows: {tally or 'none'}.")
-    _explain_unscored(planner.root, cells)
+    _explain_unscored(planner, cells)
+    _report_unused_rates(planner)
     if not counts["scored"]:
         raise CannotRun("Nothing was scored.")
 
 
-def _explain_unscored(root: Path, cells: Sequence[tuple[str, str, str]]) -> None:
-
-    found = []
-    # Somebody's open SQL session must not fail the run.
-    with suppress(CannotRun), read_results(root) as connection:
-        found = connection.execute(
-            """SELECT count(*), status, reason, min((model, sample_id, message)) FROM scores
-               WHERE status != 'scored' AND list_contains(?, [model, suite, metric])
-               GROUP BY ALL ORDER BY 1 DESC, 3""",
-            [list(map(list, cells))],
-        ).fetchall()
+def _explain_unscored(planner: Planner, cells: Sequence[tuple[str, str, str]]) -> None:
+    found = _published(
+        planner,
+        """SELECT count(*), status, reason, min((model, sample_id, message)) FROM scores
+           WHERE status != 'scored' AND list_contains(?, [model, suite, metric])
+           GROUP BY ALL ORDER BY 1 DESC, 3""",
+        list(map(list, cells)),
+    )
     for count, status, reason, (model, sample_id, message) in found:
         notes.print(plain(f"  {count:,} {status}, {reason}. {model}, {sample_id}: {message}"), style="dim")
+    if any(reason in MISREAD for _, _, reason, _ in found):
+        from worldatlas_assets.planning.mending import mending
+
+        query = """SELECT model, suite, sample_id, seed FROM scores
+            QUALIFY reason IN ? AND count(raw) OVER (PARTITION BY model, metric) = 0"""
+        failed = set(_published(planner, query, MISREAD))
+        if advice := mending(
+            planner.catalog, lambda m, e: (m, e.case.suite, e.case.sample_id, e.seed) in failed
+        ):
+            notes.print(plain(advice), style="yellow")
+
+
+def _report_unused_rates(planner: Planner) -> None:
+    if stated := {(case.suite, case.sample_id): case.fps for case in planner.catalog.all_cases if case.fps}:
+        rates = _published(planner, "SELECT model, suite, sample_id, fps FROM videos ORDER BY ALL")
+        lost = Counter((m, fps) for m, suite, case, fps in rates if overruled(stated.get((suite, case)), fps))
+        for (model, fps), count in lost.items():
+            if not planner.catalog.settings(model).true_fps:
+                used = f"{model}: the files' own {fps:g} fps was used for {plural(count, 'video')}"
+                notes.print(plain(f"{used}, not the manifest's. To overrule it, set the model's true_fps."))
+
+
+def _published(planner: Planner, query: str, *parameters: object) -> list[Any]:
+    # Somebody's open SQL session must not fail the run.
+    with suppress(CannotRun), read_results(planner.root) as connection:
+        return connection.execute(query, parameters).fetchall()
+    return []

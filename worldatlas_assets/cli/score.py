@@ -15,7 +15,7 @@ from metric_impl.protocol import parse_assignments
 from metric_impl.scoring import Scorer
 from worldatlas_assets.catalog.tree import Tree
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import assignments, emit, notes, plain, show_table
+from worldatlas_assets.cli.common import assignments, coordinates, emit, notes, plain, show_table
 from worldatlas_assets.execution.progress import Progress
 from worldatlas_assets.figures import listed
 from worldatlas_assets.planning.pace import Pace
@@ -39,6 +39,9 @@ def score(
         typer.Option(metavar="ID", help="Seeds trajan; one a video. Default: the file's stem."),
     ] = None,
     fps: Annotated[float | None, typer.Option(help="The frame rate of videos that state none.")] = None,
+    true_fps: Annotated[float | None, typer.Option(help="The frame rate, whatever a file states.")] = None,
+    skip_frames: Annotated[int, typer.Option(help="Leave out so many opening frames.")] = 0,
+    crop: Annotated[str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="Score only these pixels.")] = None,
     column: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="For a stage that reads it. Repeatable.")
     ] = None,
@@ -52,9 +55,9 @@ def score(
     if sample_id and len(sample_id) != len(paths):
         raise SettingsError(f"There are {len(paths)} videos and {len(sample_id)} ids. Give one id a video.")
     ids, columns = sample_id or repeat(None), assignments("--column", column)
-    jobs = [
-        scorer.job(path, mask, name, fps, columns=columns) for path, name in zip(paths, ids, strict=False)
-    ]
+    box = None if crop is None else coordinates(crop, "--crop", "X0,Y0,X1,Y1")
+    job_of = partial(scorer.job, columns=columns, true_fps=true_fps, skip_frames=skip_frames, crop=box)
+    jobs = [job_of(path, mask, name, fps) for path, name in zip(paths, ids, strict=False)]
     work = dict.fromkeys(recipe.registry.work(jobs[0].stages), len(jobs))
     scores = []
     with Progress(notes, work, Pace(recipe, None, lambda: _format(paths[0]))) as progress:
@@ -68,7 +71,11 @@ def score(
     if not as_json:
         rows = [(path, s.metric, s.raw, s.normalized, s.status, s.message or "") for path, s in scores]
         show_table(["video", "metric", "raw", "score", "status", ""], rows)
-    reasons = dict.fromkeys(recipe.unofficial_because(s.metric) for _, s in scores if s.raw is not None)
+    if not true_fps and (own := {str(path) for path, s in scores if "unused_fps" in s.details}):
+        message = f"--fps {fps:g} was not used for {listed(sorted(own))}: a file's own rate counts."
+        notes.print(plain(f"{message} To overrule it, pass --true-fps {fps:g}."), style="yellow")
+    reasons = [*dict.fromkeys(recipe.unofficial_because(s.metric) for _, s in scores if s.raw is not None)]
+    reasons.append(str(jobs[0].read_as) and f"The videos were read with {jobs[0].read_as}.")
     if any(reasons):
         notes.print("Not official.", *filter(None, reasons), style="yellow")
     if not any(found.status == Status.SCORED for _, found in scores):

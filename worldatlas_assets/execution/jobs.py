@@ -43,11 +43,11 @@ def job_for(planner: Planner, entry: Entry, stages: Sequence[str]) -> Job:
     inputs = CaseInputs(
         sample_id=case.sample_id,
         masks=entry.mask_source(),
-        input_image=Path(case.input_path) if case.input_path else None,
+        input_image=entry.input_path,
         fps=case.fps or None,
         columns={name: case.column(name) for name in planner.registry.columns(wanted)},
     )
-    return Job(Path(entry.video.path), tuple(wanted), planner.recipe, inputs, earlier)
+    return Job(Path(entry.video.path), tuple(wanted), planner.recipe, inputs, earlier, entry.read_as)
 
 
 def keep(planner: Planner, entry: Entry, measured: Mapping[str, Outcome]) -> dict[str, Outcome]:

@@ -46,6 +46,7 @@ class Maker:
 
     def update(self, canvas: Canvas, prompt: Prompt | None) -> Done:
         """With no prompt, the manifest's subject. Raises `Unscored` if the picture cannot be masked."""
+        canvas.finish_saving()
         held, subject = canvas.held(), canvas.case.subject
         if held.origin in (Origin.PERSON, Origin.ELSEWHERE):
             return Done.KEPT

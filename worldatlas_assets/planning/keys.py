@@ -12,6 +12,7 @@ from worldatlas_assets.catalog import Catalog, Entry, Partition
 from worldatlas_assets.catalog.manifest import TRACKS_ONLY
 
 NO_INPUT_IMAGE = NotApplicable("no_input_image", f"Under the policy {TRACKS_ONLY}, only trajan applies.")
+FROM_TEXT = NotApplicable("starts_from_text", "It compares with the input, which this model was not given.")
 MISSING_INPUT = Failed(
     "missing_input", "The case has no input image, or not the manifest's. Correct its path."
 )
@@ -76,7 +77,7 @@ class Keys:
 
     def _inputs(self, entry: Entry, reading: Reading) -> str | Unscored:
         """Names the content that a stage would read. Stored keys rest on this very spelling."""
-        case, parts = entry.case, []
+        case, read_as, parts = entry.case, entry.read_as, []
         if isinstance(entry.video, Unscored):
             return entry.video
         if reading.needs_image_case and case.sample_id_policy == TRACKS_ONLY:
@@ -86,6 +87,8 @@ class Keys:
                 return entry.masks
             parts += [entry.masks.digest, self._alignment(entry)]
         if reading.input_image:
+            if read_as.starts_from == "text":
+                return FROM_TEXT
             if (image := self._catalog.input_sha256(case)) is None:
                 return MISSING_INPUT
             parts.append(image)
@@ -99,7 +102,11 @@ class Keys:
                     "missing_column", f"The case has no {name}. Fill in that column of the manifest."
                 )
             parts.append(fingerprint(name, value))
-        return f"{entry.video.content}:{':'.join(parts)}"
+        if read_as.starts_from == "input_end" and (reading.masks or reading.input_image):
+            parts.append(read_as.starts_from)
+        if read_as.true_fps:
+            parts.append(f"true_fps {read_as.true_fps}")
+        return f"{read_as.pictures(entry.video.content)}:{':'.join(parts)}"
 
     def _alignment(self, entry: Entry) -> str:
         if not entry.geometry:

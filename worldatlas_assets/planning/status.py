@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from metric_impl.errors import Failed, Missing
+from metric_impl.errors import Failed, Missing, Unscored
 from metric_impl.passes.base import Input
 from worldatlas_assets.catalog import Entry, Partition
 from worldatlas_assets.catalog.predictions import Prediction
@@ -63,7 +63,9 @@ def warnings(planner: Planner, states: Sequence[CellState]) -> Iterator[str]:
         m for m in metrics if Input.MASKS in planner.registry.reads(planner.registry.metrics[m].stage)
     ]:
         filmed = (entry for partition in by_partition(states) for entry in catalog.entries(partition))
-        if without := [e for e in filmed if isinstance(e.masks, Failed) and isinstance(e.video, Prediction)]:
+        if without := [
+            e for e in filmed if isinstance(e.masks, Unscored) and isinstance(e.video, Prediction)
+        ]:
             example = f"{without[0].case.sample_id}: {without[0].masks}"
             yield f"{_count_cases(without):,} cases cannot get {' or '.join(masked)}. {example}"
 

@@ -14,8 +14,10 @@ from metric_impl.errors import Failed
 from metric_impl.files import fingerprint, replacing, sha256, signature
 from metric_impl.inputs.conditioning import read_input
 from metric_impl.inputs.encode import write_h264
+from metric_impl.inputs.excerpt import excerpt
 from metric_impl.inputs.folders import content_hash
 from metric_impl.inputs.names import frame_files
+from metric_impl.inputs.read_as import ReadAs
 from metric_impl.inputs.video import Video, open_video
 from worldatlas_assets.presentation.records import Row
 
@@ -37,11 +39,12 @@ class Previews:
     """Where previews are kept, named by their content."""
 
     def open(self, video: Row) -> Video:
-        return open_video(self._unchanged(video["path"], video["sha256"], "video"))
+        whole = open_video(self._unchanged(video["path"], video["sha256"], "video"))
+        return excerpt(whole, ReadAs.parse(video.get("read_as")))
 
     def playable(self, video: Row) -> Path:
         """The video's own file, if that will do."""
-        if not self.path(video).exists():
+        if not (self.path(video).exists() or video.get("read_as")):
             source = self._unchanged(video["path"], video["sha256"], "video")
             if _plays_as_it_is(source):
                 return source
@@ -57,6 +60,7 @@ class Previews:
         return preview
 
     def path(self, video: Row, name: str = "") -> Path:
+        name += video.get("read_as") or ""
         return self.folder / f"{fingerprint(VERSION, video['sha256'], video['fps'], name)}.mp4"
 
     def input_picture(self, case: Row) -> Frame:

@@ -31,6 +31,7 @@ RECENT = timedelta(seconds=30)
 OWN_FRAME_MASKS = (
     "Some masks were made on each video's own first frame, so models are not judged on the same ones."
 )
+READ_OTHERWISE = "Some models' videos are not read as upstream reads them."
 
 
 def publish(root: Path, sample: int | None = None, recent: Planner | None = None) -> Revision | None:
@@ -89,6 +90,7 @@ class Snapshot:
             [each.model_dump_json() for each in (*self._metrics.values(), *self.cells)],
             self._cases,
             [portable(v.path, self.planner.root) + v.sha256 for v in videos if isinstance(v, Prediction)],
+            *self._read_as.items(),
         )
 
     def revision(self, last: Revision | None) -> Revision:
@@ -153,8 +155,13 @@ class Snapshot:
             any(Input.MASKS in registry.reads(stage) for stage in stages)
             and self._own_frame_masks
             and OWN_FRAME_MASKS,
+            self._read_as and READ_OTHERWISE,
         ]
         return " ".join(str(reason) for reason in reasons if reason) or None
+
+    @cached_property
+    def _read_as(self) -> dict[str, str]:
+        return {model: text for model in self.catalog.models if (text := str(self.catalog.settings(model)))}
 
     @cached_property
     def _own_frame_masks(self) -> bool:
@@ -205,7 +212,7 @@ class Snapshot:
                 name: pc.coalesce(*(table[name] for table in formats)).take(chosen) for name in rows.FORMAT
             }
         part = planner.parts.put(rows.conformed(pa.table(columns), rows.VIDEOS))
-        return RevisionVideos(**partition._asdict(), part=part)
+        return RevisionVideos(**partition._asdict(), part=part, read_as=self._read_as.get(partition.model))
 
 
 def _only_videos_differ(last: Revision, new: Revision) -> bool:

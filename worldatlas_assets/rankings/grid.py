@@ -92,6 +92,8 @@ class Grid:
     formats: NDArray[np.int32]
     """Indices into `format_names`, shaped (model, case); -1 where unknown."""
     format_names: tuple[str, ...]
+    read_as: Mapping[str, str]
+    """By model, for those that have such settings."""
 
     @cached_property
     def shares(self) -> Floats:

@@ -29,6 +29,7 @@ CASES = f"SELECT sample_id, style, motion_category, seeds FROM case_history WHER
 SCORES = f"""
     SELECT metric, model, sample_id, seed, concat(status, ' ', reason) AS outcome, normalized, raw, flags
     FROM score_history WHERE {HERE}"""
+READ_AS = f"SELECT model, read_as FROM video_parts WHERE {HERE} AND read_as IS NOT NULL"
 FORMATS = f"""
     SELECT model, sample_id, concat(width, '×', height, ' at ' || printf('%.3g', fps) || ' fps') AS format
     FROM video_history WHERE {HERE}
@@ -113,6 +114,7 @@ def load_grid(
         stale=stale,
         formats=formats,
         format_names=tuple(format_names),
+        read_as=dict(ask(READ_AS).fetchall()),
     )
 
 

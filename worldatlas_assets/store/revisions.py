@@ -60,6 +60,7 @@ class RevisionVideos(BaseModel):
     suite: str
     part: str
     """It also has a row, without a path, for each video that was published before and is absent."""
+    read_as: str | None = None
 
 
 class Revision(StoredRecord):
@@ -106,7 +107,8 @@ class Revision(StoredRecord):
             videos.part = parts.get(videos.part, videos.part)
 
     def ranks_as(self, other: "Revision") -> bool:
-        return all(
+        ours, theirs = ({v.model: v.read_as for v in each.videos if v.read_as} for each in (self, other))
+        return ours == theirs and all(
             getattr(self, key) == getattr(other, key) for key in ("cells", "cases", "references", "counted")
         )
 

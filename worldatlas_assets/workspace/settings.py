@@ -14,6 +14,7 @@ from metric_impl.devices import DEVICE_PATTERN
 from metric_impl.errors import SettingsError, explain, printable, unknown
 from metric_impl.files import replacing
 from metric_impl.inputs.mask_source import PER_MODEL_TYPES, DeclaredGeometry
+from metric_impl.inputs.read_as import ReadAs
 from metric_impl.protocol import SHIPPED, Protocol, load_protocol, read_toml
 from worldatlas_assets.workspace.layout import SETTINGS_FILE, foreign_files, portable
 
@@ -31,6 +32,7 @@ protocol = $protocol
 # remap = { "/old/root" = "/new/root" }  # for a manifest written on another machine
 # models.MODEL.role = "reference"        # shown beside the ranks, never ranked
 # models.MODEL.geometry = "resize"       # how a model fits its input; estimated if not given
+# models.MODEL.starts_from = "text"      # or "input_end"; also true_fps, skip_frames and crop
 
 # Changes to the protocol, such as: flow.max_side = 960
 [overrides]
@@ -40,9 +42,7 @@ GeometryAsWritten = Annotated[DeclaredGeometry, GetPydanticSchema(lambda _, sche
 """Evidence is keyed by it, so no value may be converted and no key dropped."""
 
 
-class ModelSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class ModelSettings(ReadAs, frozen=True):
     role: Literal["ranked", "reference"] = "ranked"
     geometry: str | GeometryAsWritten | None = None
     verify_first_frame: bool = True
