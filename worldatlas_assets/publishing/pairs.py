@@ -53,7 +53,7 @@ def choose(
 ) -> list[Pair]:
     groups: dict[tuple[str, str], dict[str, str]] = {}
     for cell in cells:
-        if cell.part:
+        if cell.part and planner.catalog.settings(cell.model).starts_from != "text":
             groups.setdefault((cell.suite, cell.metric), {})[cell.model] = cell.part
     return [
         pair | {"official": metrics[metric].official}

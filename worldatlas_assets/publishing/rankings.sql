@@ -45,6 +45,7 @@ CREATE TABLE rankings (  -- One row per revision, suite, choice of cases, board 
     unit VARCHAR,  -- Of raw_mean.
     weight DOUBLE,  -- The board's share of the overall score; 0 for one that stands beside it.
     sample INTEGER,  -- The number of cases a suite that `run --sample` chose; NULL for all.
+    read_as VARCHAR,  -- The model's starts_from, true_fps, skip_frames and crop, as TOML. NULL if it has none.
     common BOOLEAN,  -- True if means rest only on the cases that every ranked model scored.
     style VARCHAR,  -- The style whose cases count; NULL for all.
     motion_category VARCHAR  -- The motion category whose cases count; NULL for all.

@@ -157,7 +157,8 @@ CREATE TABLE video_parts (  -- Storage behind video_history: one row per revisio
     revision VARCHAR,  -- See protocols.
     model VARCHAR,  -- The model's name.
     suite VARCHAR,  -- The case's suite.
-    part VARCHAR  -- Its rows in video_rows.
+    part VARCHAR,  -- Its rows in video_rows.
+    read_as VARCHAR  -- The model's starts_from, true_fps, skip_frames and crop, as TOML. NULL if it has none.
 );
 
 CREATE TABLE video_rows (  -- Storage behind video_history.
@@ -174,7 +175,7 @@ CREATE TABLE video_rows (  -- Storage behind video_history.
 );
 
 CREATE VIEW video_history AS  -- One row per revision and video. The file may have changed since.
-SELECT revision, model, suite, video_rows.* EXCLUDE (part) FROM video_rows JOIN video_parts USING (part)
+SELECT revision, model, suite, video_rows.* EXCLUDE (part), read_as FROM video_rows JOIN video_parts USING (part)
 WHERE path IS NOT NULL;
 
 CREATE VIEW videos AS  -- One row per video of the current revision.

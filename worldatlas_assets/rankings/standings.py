@@ -77,6 +77,7 @@ class Standing:
     unit: str | None
     weight: float
     sample: int | None
+    read_as: str | None
 
 
 def standings(grid: Grid, scope: Scope = ALL_CASES) -> list[Standing]:
@@ -178,6 +179,7 @@ class _Tally:
                 unit=None if single is None else grid.metrics[single].unit,
                 weight=round(float(weight), TIE_DECIMALS),
                 sample=grid.sample,
+                read_as=grid.read_as.get(grid.models[model]),
             )
 
     def _counts(self, board: Board) -> Columns:

@@ -17,6 +17,7 @@ from typing import Any, cast
 from metric_impl.errors import CannotRun
 from metric_impl.evidence import Outcome, VideoFormat
 from metric_impl.host import tune_process
+from metric_impl.inputs.read_as import AS_WRITTEN
 from metric_impl.job import Job
 
 _decoder = ThreadPoolExecutor(1)
@@ -83,7 +84,8 @@ def rehearse(job: Job, device: str) -> None:
     from metric_impl.inputs.memory import video_of
 
     picture = np.random.default_rng(0).integers(64, 192, (128, 160, 3), np.uint8)
-    score(replace(job, video=video_of([np.roll(picture, n, axis=1) for n in range(4)], 16)), device)
+    video = video_of([np.roll(picture, n, axis=1) for n in range(4)], 16)
+    score(replace(job, video=video, read_as=AS_WRITTEN), device)
 
 
 def probe(video: Path) -> VideoFormat:

@@ -53,7 +53,8 @@ def run(clip: Clip) -> Attempt:
         return {SPEED.name: motion.speed()}
     assert clip.masks is not None
     try:
-        prompts, tracker = load_prompts(clip.masks, clip.video), clip.network(SALIENCE.name)
+        prompts = load_prompts(clip.masks, clip.video, lambda: clip.network(SALIENCE.name))
+        tracker = clip.network(SALIENCE.name)
         masks = follow_subject(standard, motion.stream, prompts.masks, tracker, clip.parameters(SALIENCE))
     except Exception as error:  # Bad masks must not cost the video its motion_speed.
         return {SPEED.name: motion.speed(), SALIENCE.name: error}

@@ -92,7 +92,8 @@ def run(clip: Clip) -> Attempt:
     if MASKS.name in clip.wanted:
         assert clip.masks is not None
         try:
-            prompts, tracker = load_prompts(clip.masks, clip.video), clip.network(MASKS.name)
+            prompts = load_prompts(clip.masks, clip.video, lambda: clip.network(MASKS.name))
+            tracker = clip.network(MASKS.name)
         except Exception as error:  # Bad masks must not cost the video its motion_magnitude.
             results = {stage: error for stage in clip.wanted if stage != FLOW.name}
     if wanted := [stage for stage in clip.wanted if stage not in results]:
