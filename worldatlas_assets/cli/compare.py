@@ -9,9 +9,18 @@ from worldatlas_assets.cli import options
 from worldatlas_assets.cli.common import emit, notes, plain, show_table, workspace_root
 from worldatlas_assets.figures import interval, number, percent
 from worldatlas_assets.publishing.database import read_results
-from worldatlas_assets.rankings import Matchup, Scope, head_to_head
+from worldatlas_assets.rankings import Matchup, Scope, boards, head_to_head
 from worldatlas_assets.rankings.choices import checked, choose_board, choose_grids, choose_revision
-from worldatlas_assets.rankings.notes import ONE_PAIR, heading, lacking, not_official, unlike_formats, verdict
+from worldatlas_assets.rankings.notes import (
+    ONE_PAIR,
+    heading,
+    lacking,
+    moves_more,
+    named,
+    not_official,
+    unlike_formats,
+    verdict,
+)
 
 
 def compare(
@@ -52,7 +61,10 @@ def compare(
                 emit(vars(row))
         else:
             about = heading(grid.suite, scope, revision.name, here[0].official, revision.sample)
-            _show(here, f"{model} against {opponent}: {about}")
+            shown = {row.metric for row in here}
+            metrics = (grid.metrics[m] for b in boards(grid, scope) if b.name in shown for m in b.counted)
+            sides = " against ".join(named(name, grid.read_as.get(name)) for name in (model, opponent))
+            _show(here, f"{moves_more(metrics)}\n{sides}: {about}".lstrip())
         if note := lacking(here[0]):
             notes.print(plain(note))
     if any(row.distinguishable for row in rows) and any(len(grid.models) > 2 for grid in shared):

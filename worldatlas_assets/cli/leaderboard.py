@@ -87,11 +87,14 @@ def _show(ranking: "Ranking") -> None:
             columns.append((header, [text(row) or "–" for row in places]))
 
     title: str | None = words.heading(grid.suite, ranking.scope, grid.revision, board.official, grid.sample)
+    title = f"{ranking.moves_more}\n{title}".lstrip()
     for table in _fitting(columns):
         show_table([header for header, _ in table], zip(*(cells for _, cells in table), strict=True), title)
         title = None
     if uncertain:
         notes.print(words.NOT_CLEAR)
+    if moves := words.moves_more(grid.metrics[index] for each in ranking.beside for index in each.counted):
+        notes.print(moves)
     if len(board.counted) > 1:
         notes.print(plain(words.weights(grid, board)))
     unranked: dict[tuple[str, str | None], list[str]] = {}

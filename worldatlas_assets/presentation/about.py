@@ -13,7 +13,7 @@ from worldatlas_assets.rankings.grid import GridMetric
 from worldatlas_assets.rankings.revisions import RevisionSummary
 
 INTRODUCTION = "What each score measures, and what it does not."
-FOOTER = "WorldAtlas · Scores run from 0 to 1 and higher is better."
+FOOTER = "WorldAtlas · Scores run from 0 to 1."
 RANKING = {
     "Means": "A model's seeds are averaged within each case, and a metric's mean is over its scored cases. "
     "A dimension is the mean of its metrics, and Overall is the mean of the dimensions. "

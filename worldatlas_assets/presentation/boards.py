@@ -15,7 +15,7 @@ from worldatlas_assets.rankings import Standing, notes
 from worldatlas_assets.rankings.boards import case_scores
 from worldatlas_assets.rankings.grid import named
 
-INTRODUCTION = "Mean scores with 95 % bootstrap intervals over cases. Higher is better."
+INTRODUCTION = "Mean scores with 95 % bootstrap intervals over cases."
 MIN_METRICS_TO_CONTRAST = 3
 MAX_CATEGORIES = 10
 
@@ -77,7 +77,7 @@ def _model(row: Standing, link: Link) -> Markup:
         remark = link(f"Unranked: {row.unranked_because}", "health", model=row.model)
     elif number(row.rank_score) != number(row.mean):
         remark = f"Rank score {number(row.rank_score)}"
-    return stacked(bold(row.model), remark, notes.seeds(row))
+    return stacked(bold(row.model), row.read_as, remark, notes.seeds(row))
 
 
 def contrasts(ranking: Ranking) -> list[Markup]:

@@ -14,6 +14,7 @@ from worldatlas_assets.rankings import Grid, notes
 from worldatlas_assets.rankings.grid import GridMetric
 
 INTRODUCTION = "Two models, one input: the cases where a metric separates them most."
+ONE_METRIC = "Higher and lower compare this metric only, not which video is better."
 SIDES = {"high": "Higher score", "low": "Lower score"}
 
 
@@ -76,7 +77,8 @@ def card(pair: Pair, media: clips.Media, link: Link = markup.unlinked, named: bo
         raw = f"raw {number(row[f'{side}_raw'])} {pair.metric.unit}"
         remarks = [SIDES[side], raw, *([] if seed is None else [f"seed {seed}"])] if named else [raw]
         name = link(model, "case", **where, model=model, seed=seed) if named else SIDES[side]
-        video = pair.videos.get(side)
+        if (video := pair.videos.get(side)) and video["read_as"]:
+            remarks.append(video["read_as"])
         return clips.tile(
             markup.label(name, " · ".join(remarks), number(row[f"{side}_normalized"], ".4f")),
             media.video(video) if video else markup.empty("No video", "This revision holds no record of it."),
@@ -85,7 +87,7 @@ def card(pair: Pair, media: clips.Media, link: Link = markup.unlinked, named: bo
 
     formats = {(video["width"], video["height"], video["fps"]) for video in pair.videos.values()}
     remarks = [
-        markup.bold("Higher and lower compare this metric only, not which video is better."),
+        markup.bold(notes.moves_more([pair.metric]) or ONE_METRIC),
         notes.direction(pair.metric),
         *([f"{notes.UNLIKE_FORMATS}."] if len(formats) > 1 and pair.metric.in_pixels_per_frame else []),
         "Both first frames passed geometric matching against the input shown.",

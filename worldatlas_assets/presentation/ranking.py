@@ -55,11 +55,24 @@ class Ranking:
     def beside(self) -> list[Board]:
         return beside_overall(boards(self.grid, self.scope)) if self.board.name == OVERALL else []
 
+    @property
+    def moves_more(self) -> str:
+        return notes.moves_more(self.grid.metrics[index] for index in self.board.counted)
+
+    @property
+    def meaning(self) -> str:
+        return self.moves_more or "Higher is better."
+
     def notes(self) -> list[str]:
-        grid, aside = self.grid, [board.title for board in self.beside]
+        grid, aside = self.grid, listed([board.title for board in self.beside])
+        moves = notes.moves_more(grid.metrics[index] for board in self.beside for index in board.counted)
         return [
             notes.weights(grid, self.board) or notes.direction(grid.metrics[self.board.members[0]]),
-            *([f"Ranked apart from Overall, and never official: {listed(aside)}."] if aside else []),
+            *(
+                [f"Ranked apart from Overall, and never official: {aside}. {moves}".strip()]
+                if self.beside
+                else []
+            ),
             *notes.caveats(self.places, self.scope, grid),
         ]
 
@@ -72,7 +85,7 @@ class Ranking:
         here = self.board, self.places
         every = [
             Column("rank", "Rank", *here, notes.rank_label),
-            Column("model", "Model", *here, lambda row: row.model),
+            Column("model", "Model", *here, lambda row: notes.named(row.model, row.read_as)),
             Column("score", self.board.title, *here, mean),
             Column("interval", "95 % interval", *here, lambda row: interval(row.ci_low, row.ci_high)),
             *(Column("beside", board.title, board, self.also(board), mean) for board in self.beside),

@@ -1,6 +1,6 @@
 """What a reader must know beside a board, worded once for the CLI, the app and the report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from worldatlas_assets.figures import listed, number, percent, plural
 from worldatlas_assets.rankings.boards import Board
@@ -17,8 +17,21 @@ UNLIKE_FORMATS = (
 )
 BESIDE_OVERALL = "That goes only for the boards outside overall, which are not upstream's."
 FAIR = "fair"
+MOVES_MORE = (
+    "On the fair metrics, a model scores higher if it moves more, rightly or wrongly. "
+    "To judge the motion itself, see the metric trajan and people's votes."
+)
 FRACTIONS = {1: "all", 2: "half", 3: "a third", 4: "a quarter", 5: "a fifth", 6: "a sixth", 8: "an eighth"}
 FRACTIONS |= {10: "a tenth"}
+
+
+def moves_more(metrics: Iterable[GridMetric]) -> str:
+    """The first thing to say of a board that rests on these. Empty unless a fair one is among them."""
+    return MOVES_MORE * any(metric.dimension == FAIR for metric in metrics)
+
+
+def named(model: str, read_as: str | None) -> str:
+    return f"{model} ({read_as})" if read_as else model
 
 
 def not_official(revision: RevisionSummary) -> str:
@@ -71,6 +84,8 @@ def caveats(board: Sequence[Standing], scope: Scope, grid: Grid | None = None) -
         notes.append("The seeds of a case are averaged first, so the intervals count cases, not videos.")
     if flagged := [f"{row.model} ({row.flags})" for row in board if row.flags]:
         notes.append(f"Cases with flags, which change no score but deserve a look: {listed(flagged)}.")
+    if own := [row.model for row in board if '"text"' in (row.read_as or "")]:
+        notes.append(f"From text, and so measured on scenes and masks of their own: {listed(own)}.")
     if len(entrants) < len(board):
         notes.append("A reference row (ref) is shown for comparison. It takes no rank and changes none.")
     return notes
@@ -130,9 +145,7 @@ def raw(row: Standing) -> str | None:
 
 def direction(metric: GridMetric) -> str:
     values = f"raw values ({metric.unit})" if metric.unit else "raw values"
-    return (
-        f"{'Lower' if metric.lower_is_better else 'Higher'} {values} earn higher scores, and 1 is the best."
-    )
+    return f"{'Lower' if metric.lower_is_better else 'Higher'} {values} earn higher scores, up to 1."
 
 
 def weights(grid: Grid, board: Board) -> str | None:

@@ -89,6 +89,7 @@ def _tile(outcomes: Outcomes, entry: EntryKey, media: Served) -> str:
     scores, total = outcomes.scores.get(entry, {}).values(), outcomes.total(entry)
     reference = outcomes.grid.references[outcomes.grid.models.index(model)]
     remarks = ["reference" if reference else None, seed and f"seed {seed}", _format(video) if video else None]
+    remarks.append(outcomes.grid.read_as.get(model))
     heading = markup.label(model, " · ".join(filter(None, remarks)), "" if total is None else number(total))
     unreadable = video and video["width"] is None and any(row["status"] == Status.FAILED for row in scores)
     if video is None or unreadable:

@@ -4,6 +4,8 @@ from dataclasses import replace
 from heapq import nlargest
 from math import isnan
 
+import streamlit as st
+
 from worldatlas_app import charts, results
 from worldatlas_app.controls import Controls, shortened
 from worldatlas_app.page import link, put
@@ -13,20 +15,18 @@ from worldatlas_assets.presentation.charts import lead, shaded
 from worldatlas_assets.rankings import Board, Grid, Matchup, Scope, boards, notes
 from worldatlas_assets.rankings.head_to_head import paired_scores
 
+INTRODUCTION = "Two models on the cases that both scored, which cancels out how hard each case is."
 WIDEST_GAPS = 8
 
 
 def show() -> None:
-    put(
-        markup.title(
-            "Compare", "Two models on the cases that both scored, which cancels out how hard each case is."
-        )
-    )
+    (title := st.empty()).html(markup.title("Compare", INTRODUCTION))
     controls = Controls()
     records = controls.revision()
     grid = controls.grid(records)
     scope = controls.scope(grid)
     board = controls.board(grid, scope)
+    title.html(markup.title("Compare", f"{notes.moves_more(grid.metrics)} {INTRODUCTION}"))
     models = [row.model for row in results.ranking(grid, Scope(), boards(grid)[0]).places]
     if len(models) < 2:
         put(
@@ -47,16 +47,15 @@ def show() -> None:
         ("Win rate", percent(chosen.win_rate), f"Won, tied, lost: {_record(chosen)}"),
     ]
     unlike = notes.unlike_formats(grid) if any(row.unlike_formats for row in rows.values()) else None
+    read_as = [
+        f"{name} is read with {grid.read_as[name]}." for name in (model, opponent) if name in grid.read_as
+    ]
+    one_pair = notes.ONE_PAIR * chosen.distinguishable * (len(models) > 2)
     put(
         about.official_banner(records.revision, board.official),
         markup.tiles(figures),
         _table(boards(grid, scope), rows),
-        markup.notes(
-            filter(
-                None,
-                [notes.lacking(chosen), unlike, notes.ONE_PAIR * chosen.distinguishable * (len(models) > 2)],
-            )
-        ),
+        markup.notes(filter(None, [*read_as, notes.lacking(chosen), unlike, one_pair])),
         _cases(grid, scope, board, model, opponent) if chosen.cases else "",
     )
 

@@ -2,6 +2,8 @@
 
 from dataclasses import astuple, fields
 
+import streamlit as st
+
 from worldatlas_app import results
 from worldatlas_app.controls import Controls
 from worldatlas_app.page import download, link, put
@@ -10,7 +12,7 @@ from worldatlas_assets.rankings import Scope, Standing
 
 
 def show() -> None:
-    put(markup.title("Leaderboard", boards.INTRODUCTION))
+    (title := st.empty()).html(markup.title("Leaderboard", boards.INTRODUCTION))
     controls = Controls()
     records = controls.revision()
     grid = controls.grid(records)
@@ -19,6 +21,7 @@ def show() -> None:
     common = controls.switch("Common cases", "common", "Count only the cases that every model scored.")
     ranking = results.ranking(grid, scope._replace(common=common), board)
 
+    title.html(markup.title("Leaderboard", f"{ranking.meaning} {boards.INTRODUCTION}"))
     banner = about.official_banner(records.revision, board.official)
     put(banner, boards.table(ranking, link), boards.table_notes(ranking))
     download(
