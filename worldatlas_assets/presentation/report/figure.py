@@ -12,24 +12,28 @@ from worldatlas_assets.presentation import about
 from worldatlas_assets.presentation.markup import html, joined
 from worldatlas_assets.presentation.ranking import Ranking
 from worldatlas_assets.presentation.report.paper import heading, one_line, rank
+from worldatlas_assets.rankings.notes import named
 from worldatlas_assets.rankings.revisions import RevisionSummary
 
 FONT, LINE, MARGIN = 13, 22, 16
 RANK_WIDTH, PLOT_WIDTH, SCORE_WIDTH = 84, 360, 60
 INK, GREY, GRID, BLUE = "#17202e", "#5d6879", "#dfe4ec", "#2457c5"
-LEGEND = "Means with 95 % intervals. Higher is better. In parentheses: the range of ranks. Grey: no rank."
+LEGEND = "Means with 95 % intervals. In parentheses: the range of ranks. Grey: no rank."
 
 
 def svg(revision: RevisionSummary, rankings: Sequence[Ranking]) -> str:
     titles = [f"{ranking.board.title} · {heading(revision, ranking)}" for ranking in rankings]
-    left = 2 * MARGIN + RANK_WIDTH + max(_width(row.model) for each in rankings for row in each.places)
+    left = (
+        2 * MARGIN + RANK_WIDTH + max(_width(named(r.model, r.read_as)) for e in rankings for r in e.places)
+    )
     width = max(left + PLOT_WIDTH + SCORE_WIDTH, MARGIN + max(map(_width, titles))) + MARGIN
     shapes, top = [], MARGIN
     for title, ranking in zip(titles, rankings, strict=True):
         shapes += [_text(MARGIN, top + FONT, title, weight="bold"), *_plot(ranking, left, top + LINE)]
         top += LINE * (len(ranking.places) + 3)
     official = all(ranking.board.official for ranking in rankings)
-    for note in [LEGEND] if official else [about.not_official(revision), LEGEND]:
+    meanings = dict.fromkeys(ranking.meaning for ranking in rankings)
+    for note in [*meanings, *([] if official else [about.not_official(revision)]), LEGEND]:
         for line in textwrap.wrap(note, int(width / FONT * 1.8)):
             shapes.append(_text(MARGIN, top, line, GREY))
             top += FONT + 5
@@ -59,7 +63,7 @@ def _plot(ranking: Ranking, left: int, top: int) -> Iterator[Markup]:
     for place, row in enumerate(ranking.places):
         y, colour = top + LINE * place + LINE // 2, BLUE if row.rank else GREY
         yield _text(MARGIN, y + 4, rank(row), GREY)
-        yield _text(MARGIN + RANK_WIDTH, y + 4, row.model, INK if row.rank else GREY)
+        yield _text(MARGIN + RANK_WIDTH, y + 4, named(row.model, row.read_as), INK if row.rank else GREY)
         yield _text(left + PLOT_WIDTH + SCORE_WIDTH, y + 4, number(row.mean), anchor="end")
         if row.ci_low is not None and row.ci_high is not None:
             yield _line(x(row.ci_low), y, x(row.ci_high), y, colour, 2)

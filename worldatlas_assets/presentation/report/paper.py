@@ -12,7 +12,7 @@ from worldatlas_assets.rankings.revisions import RevisionSummary
 
 DAGGER = "†"
 LEGEND = (
-    f"Scores run from 0 to 1 and higher is better. Bold ranks first in its column, and {DAGGER} marks those "
+    f"Scores run from 0 to 1. Bold ranks first in its column, and {DAGGER} marks those "
     "that are not clearly behind it. Parentheses hold the range of ranks. Both hold jointly, at 95 %."
 )
 UNRANKED = "A model without a rank has scores on too few of its cases."
@@ -106,16 +106,19 @@ def latex(revision: RevisionSummary, rankings: Sequence[Ranking]) -> str:
     for ranking in rankings:
         head, body = _headers(ranking), _rows(ranking, text, r"\textbf{%s}", rf"\rlap{{{text(DAGGER)}}}")
         lines = [" & ".join(cells) + r" \\" for cells in (map(folded, head), *body)]
-        caption = text(f"{heading(revision, ranking)}. {_caption(revision, ranking)}")
+        caption = text(_caption(revision, ranking, f"{heading(revision, ranking)}."))
         columns = "l" * LEFT_ALIGNED + "r" * (len(head) - LEFT_ALIGNED)
         tables.append(LATEX_TABLE % (caption, columns, "\n".join([lines[0], r"\midrule", *lines[1:]])))
     return LATEX_HEAD + "".join(tables)
 
 
-def _caption(revision: RevisionSummary, ranking: Ranking) -> str:
+def _caption(revision: RevisionSummary, ranking: Ranking, *title: str) -> str:
     official = [] if ranking.board.official else [about.not_official(revision)]
     unranked = [UNRANKED] if any(row.unranked_because for row in ranking.places) else []
-    return " ".join([*official, LEGEND, *unranked, *ranking.notes()])
+    lead = (
+        [ranking.meaning, *title, *official] if ranking.moves_more else [*title, *official, ranking.meaning]
+    )
+    return " ".join([*lead, LEGEND, *unranked, *ranking.notes()])
 
 
 def _headers(ranking: Ranking) -> list[str]:

@@ -69,6 +69,7 @@ def page(
     section = '<section id="{}" class="wa-stack">{}</section>'
     return Markup(_static("page.html")).format(
         title=options.title,
+        lead=rankings[0][0].moves_more or "Video generators, ranked by how their videos move.",
         icon=markup.ICON_ADDRESS,
         brand=markup.BRAND,
         style=Markup(STYLE + _static("report.css")),
@@ -84,7 +85,8 @@ def _boards(records: Records, rankings: list[Ranking]) -> Markup:
     def content(ranking: Ranking) -> Markup:
         banner = about.official_banner(records.revision, ranking.board.official)
         contrasts = boards.contrasts(ranking) if ranking.board.level != "metric" else []
-        return joined([banner, boards.table(ranking), boards.table_notes(ranking), *contrasts])
+        meaning = markup.notes([ranking.meaning])
+        return joined([meaning, banner, boards.table(ranking), boards.table_notes(ranking), *contrasts])
 
     # A dimension of one metric would repeat that metric's board.
     distinct = (r for r in rankings if r.board.level != "dimension" or len(r.board.members) > 1)
