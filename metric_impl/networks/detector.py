@@ -15,7 +15,7 @@ from transformers.initialization import no_init_weights
 from metric_impl.errors import CannotRun
 from metric_impl.kernels.precision import inference
 from metric_impl.networks.interfaces import Frame
-from metric_impl.networks.phrases import members, names_several
+from metric_impl.networks.phrases import one_of
 from metric_impl.parameters import NetworkParameters
 
 # Right boxes score from 0.08 up, and most phrases that name something absent below this.
@@ -62,7 +62,8 @@ class Detector:
             Image.fromarray(picture).resize((_SIDE, _SIDE), Image.Resampling.BICUBIC), np.float32
         )
         pixels = torch.from_numpy((square / 255 - _MEAN) / _STD).permute(2, 0, 1)[None].to(self.device)
-        queries = list(map(members, phrases))
+        # OWL-ViT scores one balloon far higher for "a balloon" than for "balloons".
+        queries = [one_of(phrase) or phrase for phrase in phrases]
         tokens = self._tokenizer(queries, padding="max_length", truncation=True, return_tensors="pt")
         with inference(NetworkParameters(), self.device):
             output = self._model(pixel_values=pixels, **tokens.to(self.device))
@@ -72,7 +73,7 @@ class Detector:
         )
         found = []
         for phrase, scores in zip(phrases, output.logits[0].sigmoid().T.cpu().numpy(), strict=True):
-            for index in _best(boxes, scores, MAX_BOXES if names_several(phrase) else 1):
+            for index in _best(boxes, scores, MAX_BOXES if one_of(phrase) else 1):
                 left, top, right, bottom = boxes[index].round(1).tolist()
                 found.append(Detection(phrase, round(float(scores[index]), 3), (left, top, right, bottom)))
         return found
