@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from metric_impl.errors import Failed
-from metric_impl.inputs.animation import is_animated
+from metric_impl.inputs.folders import is_video_file
 from metric_impl.inputs.images import exif_orientation, is_image, open_image, to_rgb, turn_upright
 from metric_impl.inputs.reading import reporting_io
 from metric_impl.inputs.video import open_video
@@ -28,11 +28,15 @@ class InputImage:
         return views if self.orientation == 1 else views | {"stored": np.asarray(self.stored)}
 
 
+def is_clip(path: Path) -> bool:
+    return path.is_dir() or is_video_file(path)
+
+
 def read_input(path: Path, at_end: bool = False) -> InputImage:
     """A case's image, or the first or last frame of its video."""
     with reporting_io(path, _UNREADABLE):
         is_video = path.is_dir() or not (is_image(path, _UNREADABLE) or path.suffix.lower() == ".gif")
-    if not (is_video or (at_end and is_animated(path))):
+    if not (is_video or (at_end and is_clip(path))):
         with open_image(path, _UNREADABLE) as image:
             return InputImage(to_rgb(image), exif_orientation(image))
     try:

@@ -12,9 +12,8 @@ from PIL import Image
 
 from metric_impl.errors import Failed, NotApplicable
 from metric_impl.inputs.alignment import Match, check_geometry, displacement, estimate_view
-from metric_impl.inputs.conditioning import InputImage, read_input
+from metric_impl.inputs.conditioning import InputImage, is_clip, read_input
 from metric_impl.inputs.excerpt import continues
-from metric_impl.inputs.folders import is_video_file
 from metric_impl.inputs.geometry import Geometry, Size, named_geometry, parse_geometry, size_of
 from metric_impl.inputs.images import read_mask, turn_as_stored, turn_upright
 from metric_impl.inputs.mask_meta import check_listing
@@ -60,8 +59,8 @@ def load_prompts(
         alignment = align(source, image, video)
     names = [file.name if isinstance(file, Path) else f"masks[{n}]" for n, file in enumerate(source.files)]
     drawn = [_source_mask(*each, image, alignment) for each in zip(source.files, names, strict=True)]
-    if continues(video) and (clip := _input_clip(source)):
-        drawn = _at_the_end(open_video(clip), drawn, tracker)
+    if continues(video) and source.input_path and is_clip(source.input_path):
+        drawn = _at_the_end(open_video(source.input_path), drawn, tracker)
     masks = [np.array(alignment.geometry.apply(mask, frame_size)) for mask in drawn]
     union = np.logical_or.reduce(masks)
     if not union.any():
@@ -89,8 +88,8 @@ def load_prompts(
 
 def align(source: MaskSource, image: InputImage, video: Video) -> _Alignment:
     views = image.views()
-    if (source.verify or source.geometry is None) and (clip := _input_clip(source)):
-        check_ends(clip, video)
+    if source.input_path and (source.verify or source.geometry is None):
+        check_ends(source.input_path, video)
     if source.geometry is None:
         view, match = _verified_estimate(views, video, source)
         return _Alignment(match.geometry, "estimated", view, match)
@@ -116,10 +115,6 @@ def _verified_estimate(views: dict[str, Frame], video: Video, source: MaskSource
     if not match.verified:
         raise mismatch(str(source.input_path), views[view], video, match.correlation)
     return view, match
-
-
-def _input_clip(source: MaskSource) -> Path | None:
-    return path if (path := source.input_path) and (path.is_dir() or is_video_file(path)) else None
 
 
 def _at_the_end(

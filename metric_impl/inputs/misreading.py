@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from metric_impl.inputs.alignment import MIN_CORRELATION, estimate_view, usual_match
-from metric_impl.inputs.conditioning import read_input
+from metric_impl.inputs.conditioning import is_clip, read_input
 from metric_impl.inputs.excerpt import continues, settings_of
 from metric_impl.inputs.read_as import Misread
 from metric_impl.inputs.registration import Registration
@@ -22,6 +22,8 @@ _STILLER = 5
 
 def check_ends(path: Path, video: Video) -> None:
     """Raises `Misread` if the video opens on the end of its input clip that its settings do not name."""
+    if not is_clip(path):
+        return
     ends = [read_input(path, at_end).views() for at_end in (False, True)]
 
     def fits(end: bool, frame: Frame) -> bool:
@@ -59,6 +61,6 @@ def mismatch(path: str, image: Frame, video: Video, correlation: float) -> Misre
             return Misread.of("input_in_a_panel", finding, crops[0])
     finding = (
         f"The first frame does not match {path} (correlation {correlation:.2f}, {MIN_CORRELATION} needed). "
-        "Check that the video belongs to this case. If it was made from words alone"
+        "Check that the video belongs to this case. If the model gets no image, or redraws it this far"
     )
     return Misread.of("unverified_correspondence", finding, 'starts_from = "text"')

@@ -1,6 +1,7 @@
 """What `masks` makes, keeps and refuses. Colours stand in for the networks but in the last test."""
 
 import json
+import os
 import shutil
 
 import numpy as np
@@ -11,10 +12,10 @@ from metric_impl.inputs.encode import write_h264
 from metric_impl.inputs.mask_meta import check_listing
 from metric_impl.inputs.mask_source import MaskSource
 from tests.masking.conftest import BALLS, ball, balls, covers
-from tests.pipeline.suites import SUITE
+from tests.pipeline.suites import SUITE, Bench
 from worldatlas_assets.catalog import Catalog
 from worldatlas_assets.catalog.manifest import Case
-from worldatlas_assets.catalog.masks import case_folder
+from worldatlas_assets.catalog.masks import Prompt, case_folder
 from worldatlas_assets.masking.canvas import Instance, canvases
 from worldatlas_assets.masking.maker import Maker
 from worldatlas_assets.workspace.settings import Workspace
@@ -118,6 +119,32 @@ def test_saving_over_the_masks_of_others_keeps_a_copy(studio):
     check_listing(found(studio)[0].source)
     assert [covers(file, "red") for file in found(studio)[0].source.files] == [True, True]
     assert covers(theirs / "before_edit_1" / "a.png", "blue")
+
+
+def test_a_kill_while_saving_leaves_the_old_masks_or_the_new(studio, by_colour, monkeypatch, tmp_path):
+    masks(studio, "--text", "red; blue")
+    copies = []
+
+    def copying_first(change):
+        def changed(*args, **options):
+            copies.append(shutil.copytree(studio.root, tmp_path / str(len(copies))))
+            return change(*args, **options)
+
+        return changed
+
+    # Each copy is what a kill at that moment would leave.
+    with monkeypatch.context() as patch:
+        canvas = canvases(Catalog(Workspace.open(studio.root)))[0]
+        for name in "replace", "rename", "unlink":
+            patch.setattr(os, name, copying_first(getattr(os, name)))
+        canvas.save([Instance(ball("blue"), {"phrase": "blue", "score": 1})], Prompt(text="blue"), {})
+    seen = set()
+    for bench in map(Bench, copies):
+        seen.add(shown := tuple(covers(file, "blue") for file in found(bench)[0].source.files))
+        [row] = masks(bench, "--case", "case0")
+        in_place = sorted(bench.root.glob("masks/*/case0/*.png"))
+        assert (row["status"], tuple(covers(file, "blue") for file in in_place)) == ("unchanged", shown)
+    assert seen == {(False, True), (True,)}
 
 
 def test_without_an_input_each_video_has_masks_of_its_own(studio, by_colour, sam2_tiny):

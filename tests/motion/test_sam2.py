@@ -126,6 +126,19 @@ def test_a_box_and_a_click_each_find_the_object(tmp_path):
         assert (found & mask).sum() > 0.9 * (found | mask).sum()
 
 
+def test_the_likeliest_guess_stands_in_for_an_unstable_answer(tmp_path):
+    video, _ = scene(tmp_path)
+    segmenter = Sam2Segmenter(sam_weights("sam2_tiny"), SMALL, "cpu")
+    encoded = segmenter.encode(video.first_frame())
+
+    def replaced(box):
+        masks, qualities = segmenter.segment(encoded, box=box)
+        return qualities[0] == qualities[1:].max() and (masks[0] == masks[1 + qualities[1:].argmax()]).all()
+
+    around_the_object, far_too_wide = (38, 38, 90, 90), (10, 10, 150, 110)
+    assert (replaced(around_the_object), replaced(far_too_wide)) == (False, True)
+
+
 @pytest.mark.parametrize(
     ("damage", "named"),
     [

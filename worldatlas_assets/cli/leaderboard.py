@@ -93,8 +93,8 @@ def _show(ranking: "Ranking") -> None:
         title = None
     if uncertain:
         notes.print(words.NOT_CLEAR)
-    if moves := words.moves_more(grid.metrics[index] for each in ranking.beside for index in each.counted):
-        notes.print(moves)
+    for note in ranking.about_beside():
+        notes.print(plain(note))
     if len(board.counted) > 1:
         notes.print(plain(words.weights(grid, board)))
     unranked: dict[tuple[str, str | None], list[str]] = {}

@@ -14,7 +14,7 @@ from worldatlas_assets.cli.common import emit, notes, plain, workspace_root
 from worldatlas_assets.cli.status import announce, survey
 from worldatlas_assets.execution.pipeline import Pipeline
 from worldatlas_assets.execution.progress import Progress
-from worldatlas_assets.figures import plural
+from worldatlas_assets.figures import listed, plural
 from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.planning.status import cell_row
 from worldatlas_assets.publishing.database import read_results
@@ -102,12 +102,12 @@ def _explain_unscored(planner: Planner, cells: Sequence[tuple[str, str, str]]) -
 
 def _report_unused_rates(planner: Planner) -> None:
     if stated := {(case.suite, case.sample_id): case.fps for case in planner.catalog.all_cases if case.fps}:
-        rates = _published(planner, "SELECT model, suite, sample_id, fps FROM videos ORDER BY ALL")
-        lost = Counter((m, fps) for m, suite, case, fps in rates if overruled(stated.get((suite, case)), fps))
-        for (model, fps), count in lost.items():
-            if not planner.catalog.settings(model).true_fps:
-                used = f"{model}: the files' own {fps:g} fps was used for {plural(count, 'video')}"
-                notes.print(plain(f"{used}, not the manifest's. To overrule it, set the model's true_fps."))
+        query = "SELECT model, suite, sample_id, fps FROM videos WHERE concat(read_as) NOT LIKE '%true_fps%'"
+        lost = [row[0] for row in _published(planner, query) if overruled(stated.get(row[1:3]), row[3])]
+        if lost:
+            videos = f"{plural(len(lost), 'video')} of {listed(sorted({*lost}))}"
+            message = f"The manifest's fps was not used for {videos}: a file's own rate counts."
+            notes.print(plain(f"{message} To overrule it, set the model's true_fps."), style="yellow")
 
 
 def _published(planner: Planner, query: str, *parameters: object) -> list[Any]:

@@ -77,7 +77,7 @@ def card(pair: Pair, media: clips.Media, link: Link = markup.unlinked, named: bo
         raw = f"raw {number(row[f'{side}_raw'])} {pair.metric.unit}"
         remarks = [SIDES[side], raw, *([] if seed is None else [f"seed {seed}"])] if named else [raw]
         name = link(model, "case", **where, model=model, seed=seed) if named else SIDES[side]
-        if (video := pair.videos.get(side)) and video["read_as"]:
+        if (video := pair.videos.get(side)) and video["read_as"] and named:
             remarks.append(video["read_as"])
         return clips.tile(
             markup.label(name, " · ".join(remarks), number(row[f"{side}_normalized"], ".4f")),
@@ -90,7 +90,7 @@ def card(pair: Pair, media: clips.Media, link: Link = markup.unlinked, named: bo
         markup.bold(notes.moves_more([pair.metric]) or ONE_METRIC),
         notes.direction(pair.metric),
         *([f"{notes.UNLIKE_FORMATS}."] if len(formats) > 1 and pair.metric.in_pixels_per_frame else []),
-        "Both first frames passed geometric matching against the input shown.",
+        "Both first frames passed geometric matching against the case's input.",
     ]
     chips = [markup.chip("Input verified", "good"), markup.chip(f"Gap {row['gap']:.4f}")]
     return markup.box(

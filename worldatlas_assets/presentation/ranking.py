@@ -63,16 +63,16 @@ class Ranking:
     def meaning(self) -> str:
         return self.moves_more or "Higher is better."
 
+    def about_beside(self) -> list[str]:
+        titles = [board.title for board in self.beside]
+        moves = notes.moves_more(self.grid.metrics[index] for each in self.beside for index in each.counted)
+        return [f"Ranked apart from Overall, and never official: {listed(titles)}. {moves}"] if titles else []
+
     def notes(self) -> list[str]:
-        grid, aside = self.grid, listed([board.title for board in self.beside])
-        moves = notes.moves_more(grid.metrics[index] for board in self.beside for index in board.counted)
+        grid = self.grid
         return [
             notes.weights(grid, self.board) or notes.direction(grid.metrics[self.board.members[0]]),
-            *(
-                [f"Ranked apart from Overall, and never official: {aside}. {moves}".strip()]
-                if self.beside
-                else []
-            ),
+            *self.about_beside(),
             *notes.caveats(self.places, self.scope, grid),
         ]
 

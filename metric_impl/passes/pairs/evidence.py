@@ -11,6 +11,7 @@ from metric_impl.inputs.alignment import estimate_view
 from metric_impl.inputs.conditioning import read_input
 from metric_impl.inputs.excerpt import continues
 from metric_impl.inputs.geometry import Size
+from metric_impl.inputs.misreading import check_ends
 from metric_impl.inputs.video import Video
 
 MIN_INLIERS = 40
@@ -21,6 +22,7 @@ _VISIBLE_CHANGE = 16  # Grey levels.
 
 def match_first_frame(input_path: Path, video: Video) -> dict[str, Any]:
     """Upstream's keypoint rule, or failing that the texture correlation, which smooth images can pass."""
+    check_ends(input_path, video)
     views, frame = read_input(input_path, continues(video)).views(), video.first_frame()
     inliers = max(_count_inliers(view, frame) for view in views.values())
     keypoints = {"inliers": inliers, "minimum_required_inliers": MIN_INLIERS}
