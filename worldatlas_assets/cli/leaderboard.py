@@ -85,11 +85,14 @@ def _show(ranking: Ranking) -> None:
             columns.append((header, [text(row) or "–" for row in places]))
 
     title: str | None = words.heading(grid.suite, ranking.scope, grid.revision, board.official, grid.sample)
+    title = f"{ranking.moves_more}\n{title}".lstrip()
     for table in _fitting(columns):
         show_table([header for header, _ in table], zip(*(cells for _, cells in table), strict=True), title)
         title = None
     if uncertain:
         say(words.NOT_CLEAR)
+    for note in ranking.about_beside():
+        say(note)
     if len(board.counted) > 1 and (weights := words.weights(grid, board)):
         say(weights)
     unranked: dict[tuple[str, str | None], list[str]] = {}

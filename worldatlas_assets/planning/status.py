@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from metric_impl.errors import Failed, Missing
+from metric_impl.errors import Failed, Missing, Unscored
 from worldatlas_assets.catalog import Entry, Partition
 from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.planning.pace import duration
@@ -60,7 +60,9 @@ def warnings(planner: Planner, states: Sequence[CellState]) -> Iterator[str]:
     metrics = dict.fromkeys(state.cell.metric for state in states)
     if masked := [metric for metric in metrics if planner.registry.reads_masks([metric])]:
         filmed = (entry for partition in by_partition(states) for entry in catalog.entries(partition))
-        if without := [e for e in filmed if isinstance(e.masks, Failed) and isinstance(e.video, Prediction)]:
+        if without := [
+            e for e in filmed if isinstance(e.masks, Unscored) and isinstance(e.video, Prediction)
+        ]:
             example = f"{without[0].case.sample_id}: {without[0].masks}"
             yield f"{_count_cases(without):,} cases cannot get {' or '.join(masked)}. {example}"
 
