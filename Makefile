@@ -19,6 +19,7 @@ test: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist loadfile
 
 test-slow: install
+	-$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[cuda]"
 	$(BIN)/worldatlas weights pull sam2_tiny sam2_base_plus
 	$(BIN)/python -m pytest -m slow
 

@@ -2,10 +2,13 @@
 
 import logging
 import os
+import platform
 import re
 from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 
+from metric_impl import __version__
 from metric_impl.errors import CannotRun, SettingsError
 
 DEVICE_PATTERN = r"^(auto|cpu|cuda(:\d+)?)$"
@@ -59,9 +62,17 @@ def describe_device(name: str = "auto") -> str:
     device = resolve_device(name)
     if device == "cpu":
         threads = torch.get_num_threads()
-        return f"cpu ({threads} thread{'s' * (threads > 1)})"
+        return f"cpu ({threads} thread{'s' * (threads > 1)}, {torch.backends.cpu.get_cpu_capability()})"
     gpu = torch.cuda.get_device_properties(device)
     return f"{device} ({gpu.name}, {gpu.total_memory / 2**30:.0f} GB)"
+
+
+def describe_software() -> str:
+    """The system and the libraries that decide a score, with no path and no name of a host or user."""
+    deciding = re.compile(r"torch|jax(lib|.cuda\d+.plugin)?|nvidia.(cublas|cudnn).*|numba|numpy|opencv.*|av")
+    versions = sorted({f"{d.name} {d.version}" for d in distributions() if deciding.fullmatch(d.name)})
+    system = f"{platform.system()} {platform.machine()}, Python {platform.python_version()}"
+    return f"WorldAtlas {__version__} on {system}, with {', '.join(versions)}"
 
 
 def why_no_gpu(index: int = 0) -> str | None:

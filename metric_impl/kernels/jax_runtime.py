@@ -12,8 +12,9 @@ from metric_impl import devices
 
 log = logging.getLogger(__name__)
 
-# Left alone, XLA uses half of each AVX-512 register.
-jit = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
+# Left alone, XLA uses half of each AVX-512 register, and finds no Triton kernel for some of our products.
+COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_gpu_enable_triton_gemm": False}
+jit = partial(jax.jit, compiler_options=COMPILER_OPTIONS)
 
 
 @cache
@@ -28,7 +29,7 @@ def claim_device(name: str) -> tuple[Any, str]:
             log.debug("JAX could not open %s: %r", name, error)
             log.warning(
                 "torch sees %s but JAX does not, so TRAJAN runs on the CPU, which is far slower. "
-                "Install JAX's GPU build with the `cuda` extra: pip install 'worldatlas[cuda]'",
+                'Install JAX\'s GPU build. In the clone: pip install -c constraints.txt ".[cuda]"',
                 name,
             )
     _start_only(jax_platforms="cpu")

@@ -4,6 +4,7 @@ PyTorch sends float32 matrix products to MKL, which is slow on AMD processors, a
 convolution's weights on every call. The operators used here are those that its compiler emits.
 """
 
+import platform
 from collections.abc import Callable
 from typing import Literal, cast
 
@@ -20,6 +21,8 @@ _PLAIN: dict[Activation, Callable[[Tensor], Tensor]] = {
     "gelu": F.gelu,
 }
 _AVAILABLE: bool = torch.backends.mkldnn.is_available()
+# On ARM, oneDNN has only its slow reference kernel for a matrix that is not packed.
+_X86 = platform.machine() == "x86_64"
 
 
 def uses_onednn(x: Tensor) -> bool:
@@ -30,7 +33,7 @@ def uses_onednn(x: Tensor) -> bool:
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, for a matrix (out, in) that is used too few times to be worth packing."""
-    if not uses_onednn(x):
+    if not (_X86 and uses_onednn(x)):
         return F.linear(x, weight, bias)
     result: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight.contiguous(), bias, "none", [], "")
     return result

@@ -38,6 +38,7 @@ def test_the_tested_versions_lie_within_the_bounds():
     pins = re.findall(r"^(\S+)==(\S+)$", (ROOT / "constraints.txt").read_text("utf-8"), re.MULTILINE)
     tested = {canonicalize_name(name): version for name, version in pins}
     assert not [each for each in REQUIRED if tested[canonicalize_name(each.name)] not in each.specifier]
+    assert tested["jax-cuda13-plugin"] == tested["jax-cuda13-pjrt"] == tested["jax"]
 
 
 def test_the_docs_link_to_files_and_headings_that_exist():

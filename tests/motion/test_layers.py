@@ -34,6 +34,16 @@ def test_unpacked_product_agrees_with_the_plain_path(monkeypatch):
     assert_paths_agree(monkeypatch, lambda x: layers.linear(x, weight), torch.randn(3, 5, 17))
 
 
+def test_only_x86_gives_onednn_an_unpacked_matrix(monkeypatch):
+    def operators(x86):
+        monkeypatch.setattr(layers, "_X86", x86)
+        with torch.profiler.profile() as profile:
+            layers.linear(torch.randn(5, 17), torch.randn(24, 17))
+        return {event.name for event in profile.events()}
+
+    assert "mkldnn::_linear_pointwise" in operators(x86=True) - operators(x86=False)
+
+
 @pytest.mark.parametrize("activation", ["none", "relu", "gelu"])
 @pytest.mark.parametrize(
     ("shape", "options"),

@@ -1,5 +1,7 @@
 """`score` and `selftest`, as a user runs them."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -64,6 +66,10 @@ def test_selftest_passes(cli):
     assert result.stdout.count("passed") == 9
     assert "Tolerance" in result.stdout
     assert "All 9 checks passed" in result.stderr
+    assert re.search(
+        r"WorldAtlas \d.*jax \d.*torch \d.*Device: cpu.*tracks, [\d.]+ s", result.stdout, re.DOTALL
+    )
+    assert "/" not in result.stdout
 
 
 def test_selftest_fails_on_spoiled_tensors(cli, monkeypatch):

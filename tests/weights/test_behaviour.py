@@ -10,7 +10,7 @@ from metric_impl.networks.dis import DisFlow
 from metric_impl.protocol import load_protocol
 from metric_impl.recipe import Recipe
 from metric_impl.verify.selftest import behaviour
-from metric_impl.weights.checkpoints import locate, provenance, trust
+from metric_impl.weights.checkpoints import locate, provenance, record_check, trust
 from metric_impl.weights.containers import write_generated
 from tests.weights.support import publish
 
@@ -35,14 +35,14 @@ class Classical:
 def test_methods_that_work_pass():
     assert behaviour.pan_gives_its_flow(DisFlow()).passed
     assert behaviour.shift_gives_its_tracks(Classical()).passed
-    assert behaviour.smooth_beats_shuffled(Classical()).passed
+    assert behaviour.pan_is_reconstructed(Classical()).passed
 
 
 def test_an_autoencoder_that_ignores_motion_fails():
     def nowhere(support, visible, queries):
         return np.full((2, len(queries), support.shape[1], 2), 9.0)
 
-    assert not behaviour.smooth_beats_shuffled(
+    assert not behaviour.pan_is_reconstructed(
         SimpleNamespace(track=Classical().track, reconstruct=nowhere)
     ).passed
 
@@ -72,12 +72,55 @@ def test_a_published_file_that_misbehaves_is_unofficial_until_it_passes(folder, 
     assert "Checking" not in cli("weights", "pull", "sea_raft").stderr
 
 
-def test_a_generated_tracker_fails_and_the_autoencoder_is_not_blamed(generated_weights):
-    names = "bootstapir", "track_autoencoder"
+def downloaded(*names):
     for name in names:
         trust(name, locate(name).sha256, "downloaded")
-    check = behaviour.check_weights("bootstapir", "cpu")
-    assert check.error > 3 * check.tolerance
-    assert behaviour.check_weights("track_autoencoder", "cpu") is None
+
+
+def test_a_generated_tracker_fails_and_the_autoencoder_is_not_blamed(generated_weights):
+    names = "bootstapir", "track_autoencoder"
+    downloaded(*names)
+    tracks, reconstruction = (behaviour.check_weights(name, "cpu") for name in names)
+    assert tracks.error > 3 * tracks.tolerance
+    assert not reconstruction.passed
     assert [locate(name).published for name in names] == [False, True]
     assert provenance("bootstapir", locate("bootstapir").sha256) == "downloaded"
+
+
+def test_a_figure_that_is_only_unexpected_locks_no_file_out(generated_weights, monkeypatch, cli):
+    slow_motion = SimpleNamespace(log_fps=lambda windows: [np.log(200)])
+    monkeypatch.setattr(behaviour, "build_network", lambda *_: slow_motion)
+    monkeypatch.setattr("metric_impl.verify.selftest.phyfps.checks", lambda device: [])
+    assert cli("weights", "pin", "chronometer").exit_code == 1, "generated weights never count"
+
+    downloaded("chronometer")
+    record_check("chronometer", locate("chronometer").sha256, "An earlier release refused it.")
+    pulled = cli("weights", "pull", "chronometer", "--json")
+    assert (pulled.exit_code, pulled.rows[0]["state"]) == (0, "published")
+    assert "is 1.2 and should be 0.2 at most" in " ".join(pulled.stderr.split())
+    tested = cli("selftest", "--network", "phyfps", "--device", "cpu", "--json")
+    assert (tested.exit_code, [row["status"] for row in tested.rows]) == (0, ["unexpected"])
+    assert locate("chronometer").published
+
+
+def test_a_failing_device_leaves_no_unchecked_file_published(folder, monkeypatch, cli):
+    def crash(*_):
+        raise RuntimeError(f"CUDA error: an illegal memory access was encountered, in {folder}")
+
+    publish(monkeypatch, "sea_raft", write_generated("sea_raft", folder).read_bytes())
+    monkeypatch.setattr(behaviour, "build_network", crash)
+    pulled = cli("weights", "pull", "sea_raft", "--json")
+    assert (pulled.exit_code, pulled.rows[0]["state"]) == (1, "failed")
+    assert "illegal memory access" in pulled.rows[0]["message"]
+    assert "--device cpu" in pulled.rows[0]["message"]
+
+    monkeypatch.setattr(behaviour, "build_network", lambda *_: DisFlow())
+    assert cli("weights", "pull", "sea_raft").exit_code == 0
+
+    monkeypatch.setattr(behaviour, "build_network", crash)
+    monkeypatch.setattr("metric_impl.verify.selftest.flow.checks", lambda device: [])
+    report = cli("selftest", "--network", "flow", "--device", "cpu")
+    assert report.exit_code == 1
+    assert "RuntimeError" in report.stdout
+    assert str(folder) not in report.stdout
+    assert locate("sea_raft").published, "a file that has passed is not blamed for the device"

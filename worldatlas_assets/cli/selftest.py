@@ -1,17 +1,20 @@
 """`worldatlas selftest`: the networks on this machine against recorded outputs."""
 
 import math
+import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
 
-from metric_impl.devices import describe_device, resolve_device
+from metric_impl.devices import describe_device, describe_software, resolve_device
 from metric_impl.errors import CannotRun
 from metric_impl.verify.selftest import NetworkName, run_checks
+from metric_impl.verify.selftest.check import Check
 from worldatlas_assets.cli import options
-from worldatlas_assets.cli.common import emit, say, show_table
+from worldatlas_assets.cli.common import emit, say, show_table, warn
 
 Row = dict[str, Any]
 
@@ -23,12 +26,16 @@ def selftest(
     device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
-    """Check the networks against recorded outputs, and their weights on known motion. Downloads nothing."""
+    """Check the networks on this machine, and print a report to paste. Downloads nothing."""
     device = resolve_device(device)
-    statuses = []
+    machine = {"software": describe_software(), "device": describe_device(device)}
+    if not as_json:
+        typer.echo("{software}\nDevice: {device}".format(**machine))
+    statuses = Counter[str]()
     for network in dict.fromkeys(networks or NetworkName):
-        say(f"Checking {network} on {describe_device(device)}")
-        rows = list(check_rows(network, device))
+        say(f"Checking {network}")
+        began, rows = time.monotonic(), list(map(row_of, surviving_checks(network, device)))
+        seconds = round(time.monotonic() - began, 1)
         if not rows:
             message = f"Skipped {network}: SAM 2.1's weights are absent. `worldatlas weights pull` gets them."
             say(message)
@@ -36,31 +43,42 @@ def selftest(
                 emit({"network": network, "status": "skipped", "message": message})
         elif as_json:
             for row in rows:
-                emit(row)
+                emit({"network": network, **row, "seconds": seconds, **machine})
         else:
-            show_table(("Case", "Quantity", "Error", "Tolerance", "Result"), list(map(cells, rows)), network)
-        statuses += [row["status"] for row in rows]
+            headers = "Case", "Quantity", "Error", "Tolerance", "Result"
+            show_table(headers, map(cells, rows), f"{network}, {seconds} s")
+        statuses.update(row["status"] for row in rows)
 
     if not statuses:
         raise CannotRun("Nothing was checked.")
-    if failures := statuses.count("failed"):
+    if statuses["failed"]:
         raise CannotRun(
-            f"{failures} of {len(statuses)} checks failed, so those networks cannot be trusted on {device}. "
-            "If a checkpoint failed on a clip, `worldatlas weights` says what to do. "
+            f"{statuses['failed']} of {statuses.total()} checks failed, so those networks cannot be trusted "
+            f"on {device}. If a checkpoint failed on a clip, `worldatlas weights` says what to do. "
             "Otherwise try another --device, or reinstall WorldAtlas in a fresh environment."
         )
-    say(f"All {len(statuses)} checks passed.")
+    if statuses["unexpected"]:
+        say("No check failed. An unexpected figure is only outside our expectation, and refuses nothing.")
+    else:
+        say(f"All {statuses.total()} checks passed.")
 
 
-def check_rows(network: NetworkName, device: str) -> Iterator[Row]:
-    for check in run_checks(network, device):
-        yield {
-            "network": network,
-            "status": "passed" if check.passed else "failed",
-            **asdict(check),
-            # JSON has no NaN or infinity.
-            "error": check.error if math.isfinite(check.error) else None,
-        }
+def surviving_checks(network: NetworkName, device: str) -> Iterator[Check]:
+    """A network that cannot run is one failed check. Its message may hold a path, so it goes to stderr."""
+    try:
+        yield from run_checks(network, device)
+    except (CannotRun, RuntimeError, MemoryError) as error:
+        warn(f"{network} stopped: {error}")
+        yield Check("running at all", type(error.__cause__ or error).__name__, math.inf, 0)
+
+
+def row_of(check: Check) -> Row:
+    return {
+        "status": "passed" if check.passed else "failed" if check.binding else "unexpected",
+        **asdict(check),
+        # JSON has no NaN or infinity.
+        "error": check.error if math.isfinite(check.error) else None,
+    }
 
 
 def cells(row: Row) -> list[str]:

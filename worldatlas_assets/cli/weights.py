@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from metric_impl.devices import check_device, resolve_device
+from metric_impl.devices import check_device
 from metric_impl.errors import CannotRun, SettingsError
 from metric_impl.protocol import Protocol, load_protocol
 from metric_impl.weights import download
@@ -26,6 +26,7 @@ from worldatlas_assets.cli.common import (
     plain,
     say,
     show_table,
+    warn,
     workspace_root,
 )
 from worldatlas_assets.workspace.settings import Workspace
@@ -104,14 +105,10 @@ def pull_with_progress(names: Iterable[str], as_json: bool = False, device: str 
             say(f"Terms of {checkpoint.title}: {checkpoint.licence}")
         try:
             download.pull(name)
-        except CannotRun as error:
-            errors[name] = str(error)
-    # Only now, since a network may need two of them.
-    for name in wanted:
-        try:
             _check(name, device)
         except CannotRun as error:
-            errors.setdefault(name, str(error))
+            errors[name] = str(error)
+    for name in wanted:
         row = _describe(name) | ({"message": errors[name]} if name in errors else {})
         say(f"{name}: {row['state']}. {plain(row['message'] or row['path'])}")
         if as_json:
@@ -120,18 +117,19 @@ def pull_with_progress(names: Iterable[str], as_json: bool = False, device: str 
         raise CannotRun(f"Could not get a working {', '.join(errors)}.")
 
 
-def _check(name: str, device: str) -> None:
-    """Raises unless a publisher's file passes its check, has passed it before, or has none."""
+def _check(arrived: str, device: str) -> None:
+    """Checks the publishers' files that run together with this one. Raises if one fails."""
     from metric_impl.verify.selftest.behaviour import PROBES, check_weights
 
-    file = locate(name)
-    if name not in PROBES or not file or not provenance(name, file.sha256):
-        return
-    if not (file.published and was_checked(name, file.sha256)):
-        say(f"Checking {name} on a clip with known motion")
-        check_weights(name, resolve_device(device))
-    if failed_check(name, file.sha256):
-        raise CannotRun(_describe(name)["message"])
+    files = {name: locate(name) for name, probe in PROBES.items() if arrived in probe.needs}
+    trusted = {name: file for name, file in files.items() if file and provenance(name, file.sha256)}
+    for name, file in trusted.items():
+        if all(files.values()) and not (file.published and was_checked(name, file.sha256)):
+            say(f"Checking {name} on a clip with known motion")
+            if (check := check_weights(name, device)) and not (check.passed or check.binding):
+                warn(f"{check} That limit is only our expectation, so the file counts. Please report it.")
+    if failed := [name for name, file in trusted.items() if failed_check(name, file.sha256)]:
+        raise CannotRun(_describe(failed[0])["message"])
 
 
 def _open_protocol(context: typer.Context, named: Path | None) -> Protocol:
@@ -164,10 +162,10 @@ def _describe(name: str) -> dict[str, Any]:
     if file.published:
         return row | {"state": "published", "provenance": provenance(name, file.sha256)}
     if failure := failed_check(name, file.sha256):
-        advice = "Replace the file, or check it again with `worldatlas selftest --device cpu`."
+        advice = f"Check it again with `worldatlas weights pull {name} --device cpu`, or replace the file."
         return row | {
             "state": "failed",
-            "message": f"{name} failed its check, so its scores are not official. {failure} {advice}",
+            "message": f"{name} has not passed its check, so its scores are not official. {failure} {advice}",
         }
     advice = f"If it is the publisher's, run `worldatlas weights pin {name}`."
     if file.edited_config:

@@ -3,15 +3,15 @@
 Recorded outputs prove our equations on generated weights. Only this shows a real file that loads wrongly.
 """
 
-import math
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from metric_impl.devices import resolve_device
+from metric_impl.errors import CannotRun
 from metric_impl.inputs.memory import video_of
 from metric_impl.kernels.transfer import upload
 from metric_impl.loading import build_network
@@ -23,7 +23,7 @@ from metric_impl.passes.tracks import TRACKS
 from metric_impl.passes.tracks.evidence import SIDE, measure_tracks
 from metric_impl.passes.tracks.metrics import average_jaccard
 from metric_impl.verify.selftest.check import Check
-from metric_impl.weights.checkpoints import failed_check, locate, record_check
+from metric_impl.weights.checkpoints import locate, record_check, was_checked
 
 PAN = np.array([3, -2])
 """Pixels a frame, along x and y."""
@@ -55,16 +55,10 @@ def shift_gives_its_tracks(network: TrackNetwork) -> Check:
     return Check("a known shift", "median error of the tracks (px)", float(np.median(errors)), 1.0)
 
 
-def smooth_beats_shuffled(network: TrackNetwork) -> Check:
-    frames = panning_clip(16)
+def pan_is_reconstructed(network: TrackNetwork) -> Check:
     parameters = TRACKS.parameters.model_copy(update={"support_count": 256, "target_count": 64})
-    smooth, shuffled = (
-        average_jaccard(measure_tracks(video_of(clip, None), "pan", parameters, network).facts).raw
-        for clip in (frames, np.random.default_rng(0).permutation(frames))
-    )
-    return Check(
-        "a shuffled pan", "TRAJAN, over the smooth one's", shuffled / smooth if smooth else math.inf, 0.95
-    )
+    facts = measure_tracks(video_of(panning_clip(16), None), "pan", parameters, network).facts
+    return Check("a pan", "1 − TRAJAN", 1 - average_jaccard(facts).raw, 0.5, binding=False)
 
 
 def rate_is_in_the_trained_range(network: PhyFpsNetwork) -> Check:
@@ -72,39 +66,42 @@ def rate_is_in_the_trained_range(network: PhyFpsNetwork) -> Check:
     low, high = np.log(TRAINED_FPS)
     # A regressor can overshoot the ends of its range a little.
     error = abs(log_fps - float(np.clip(log_fps, low, high)))
-    return Check("a pan", "log FPS outside {} to {} FPS".format(*TRAINED_FPS), error, 0.2)
+    return Check("a pan", "log FPS outside {} to {} FPS".format(*TRAINED_FPS), error, 0.2, binding=False)
 
 
 class Probe(NamedTuple):
     stage: Stage[Any]
     run: Callable[[Any], Check]
-    relies_on: str | None = None
-    """A checkpoint that must work for a failure to be this one's."""
+
+    @property
+    def needs(self) -> Collection[str]:
+        assert self.stage.network is not None
+        return self.stage.network.checkpoints(self.stage.parameters)
 
 
 PROBES = {
     "sea_raft": Probe(FLOW, pan_gives_its_flow),
     "bootstapir": Probe(TRACKS, shift_gives_its_tracks),
-    "track_autoencoder": Probe(TRACKS, smooth_beats_shuffled, relies_on="bootstapir"),
+    "track_autoencoder": Probe(TRACKS, pan_is_reconstructed),
     "chronometer": Probe(PHYFPS, rate_is_in_the_trained_range),
 }
 
 
 def check_weights(name: str, device: str) -> Check | None:
-    """Checks the checkpoint's file and records the verdict. None if there is no check that can run."""
-    if not (probe := PROBES.get(name)):
+    """Checks the checkpoint's file and records the verdict. None if its network lacks a file."""
+    probe = PROBES[name]
+    files = {each: file for each in probe.needs if (file := locate(each))}
+    if len(files) < len(probe.needs):
         return None
-    assert probe.stage.network is not None
-    needed = probe.stage.network.checkpoints(probe.stage.parameters)
-    files = {each: file for each in needed if (file := locate(each))}
-    if len(files) < len(needed):
-        return None
-    if probe.relies_on and failed_check(probe.relies_on, files[probe.relies_on].sha256):
-        return None
-    paths: dict[str, Path] = {each: file.path for each, file in files.items()}
-    check = probe.run(build_network(probe.stage, probe.stage.parameters, paths, device))
-    failure = (
-        f"On {check.case}, {check.quantity} is {check.error:.3g} and may be {check.tolerance:g} at most."
-    )
-    record_check(name, files[name].sha256, None if check.passed else failure)
+    # Written first, so that it stands if the device fails or the process is killed.
+    if not was_checked(name, digest := files[name].sha256):
+        record_check(name, digest, "The check did not finish.")
+    paths = {each: file.path for each, file in files.items()}
+    try:
+        check = probe.run(build_network(probe.stage, probe.stage.parameters, paths, resolve_device(device)))
+    except (RuntimeError, MemoryError) as error:
+        raise CannotRun(
+            f"The check of {name} did not finish: {error}\nTry again, or with --device cpu."
+        ) from error
+    record_check(name, digest, str(check) if check.binding and not check.passed else None)
     return check

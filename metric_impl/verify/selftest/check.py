@@ -31,10 +31,17 @@ class Check:
     quantity: str
     error: float
     tolerance: float
+    binding: bool = True
+    """False if the tolerance is only our expectation. Such a check reports, and refuses nothing."""
 
     @property
     def passed(self) -> bool:
         return self.error <= self.tolerance
+
+    def __str__(self) -> str:
+        return (
+            f"On {self.case}, {self.quantity} is {self.error:.3g} and should be {self.tolerance:g} at most."
+        )
 
 
 def largest_error(actual: ArrayLike, expected: ArrayLike) -> float:
