@@ -17,7 +17,8 @@ from worldatlas_assets.catalog.tree import Tree, spelled, stem_of, without_twins
 from worldatlas_assets.figures import plural
 
 MOST, MOST_SEEDS = 0.8, 32
-SHOWN, GRID_SIDE, NAME_WIDTH = 3, 5, 20
+SHOWN, GRID_SIDE = 3, 5
+_LONG_NAME = re.compile(r"(.{9}).{2,}(.{10})")
 # The earlier of two that fit equally well wins. NAME is the name that most of the videos bear.
 LAYOUTS = """
     {model}/{case}          {model}/{suite}/{case}  {model}/{case}/NAME     {model}/{case}/{seed}
@@ -65,7 +66,8 @@ class Reading:
         how = f"--pattern {shlex.quote(self.pattern)}" if self.pattern else "--as-is"
         models, cases = list(self.models)[:GRID_SIDE], list(self.cases)[:GRID_SIDE]
         columns = [["", *models], *([c, *(str(self.counts[m, c] or "–") for m in models)] for c in cases)]
-        padded = ([cell.ljust(max(map(len, cells)))[:NAME_WIDTH] for cell in cells] for cells in columns)
+        columns = [[re.sub(_LONG_NAME, r"\1…\2", cell) for cell in cells] for cells in columns]
+        padded = ([cell.ljust(max(map(len, cells))) for cell in cells] for cells in columns)
         grid = "".join(f"    {'  '.join(row).rstrip()}\n" for row in zip(*padded, strict=True))
         return f"{how} gives {plural(len(self.models), 'model')} × {plural(len(self.cases), 'case')}:\n{grid}"
 
