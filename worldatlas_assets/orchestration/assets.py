@@ -172,7 +172,7 @@ def calibrated_assets(recipe: Recipe) -> dg.AssetsDefinition:
             key("calibrated", name),
             deps=[key("raw", name)],
             description=f"One row per case and seed: {recipe.registry.metrics[name].title} on a scale from 0 "
-            "to 1; higher is better.",
+            "to 1; the higher ranks first.",
             group_name="calibrated_scores",
             code_version=recipe.fingerprints[name],
             metadata={"calibration": entry.calibration.model_dump(), "dagster/column_schema": columns},

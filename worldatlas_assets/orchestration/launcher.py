@@ -4,10 +4,8 @@ import sqlite3
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
 from functools import partial
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -21,6 +19,7 @@ from worldatlas_assets.orchestration.instance import alive, end_dead_runs, folde
 from worldatlas_assets.orchestration.jobs import asset_definitions
 from worldatlas_assets.orchestration.names import PUBLISH_JOB, SCORE_JOB
 from worldatlas_assets.orchestration.resources import Session
+from worldatlas_assets.orchestration.run_log import RunLog
 from worldatlas_assets.planning.planner import CellState, by_partition
 
 # Scoring goes on for this many times as long as the last publication took, before the next one.
@@ -34,8 +33,10 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 def launch(pipeline: Pipeline, states: Sequence[CellState], backfill: dg.DagsterRun | None = None) -> None:
     """Publishes as models finish, and at the end. `backfill` is the run from the UI that this is part of."""
     try:
-        with open_instance(pipeline.planner.root) as instance, _index_held_open(instance):
-            _Launcher(pipeline, instance, backfill).bring_up_to_date(states)
+        with open_instance(pipeline.planner.root) as instance:
+            launcher = _Launcher(pipeline, instance, backfill)
+            with launcher.log.holding():
+                launcher.bring_up_to_date(states)
     except dg.DagsterExecutionInterruptedError:
         raise KeyboardInterrupt from None
     except dg.Failure as failure:
@@ -47,22 +48,12 @@ def launch(pipeline: Pipeline, states: Sequence[CellState], backfill: dg.Dagster
         ) from error
 
 
-@contextmanager
-def _index_held_open(instance: dg.DagsterInstance) -> Iterator[None]:
-    """Dagster connects anew for each event, and SQLite syncs its log whenever its last user leaves."""
-    index = Path(instance.root_directory, "history", "runs", "index.db")
-    # Somebody's own settings may keep the run log elsewhere.
-    with closing(sqlite3.connect(index if index.exists() else ":memory:")) as idle:
-        idle.execute("PRAGMA schema_version").fetchall()
-        yield
-
-
 class _Launcher:
     def __init__(
         self, pipeline: Pipeline, instance: dg.DagsterInstance, backfill: dg.DagsterRun | None
     ) -> None:
         self.pipeline, self.planner = pipeline, pipeline.planner
-        self.instance, self.backfill = instance, backfill
+        self.instance, self.log, self.backfill = instance, RunLog(instance), backfill
         session = Session(self.planner.root, lambda: pipeline, pipeline)
         self.definitions = asset_definitions(self.planner.recipe, session)
 
@@ -101,11 +92,11 @@ class _Launcher:
         # Only the process that launched such a run could launch it again.
         tags = tags | {"launched_by": origin, "dagster/max_retries": "0"}
         self.pipeline.dispatcher.on_poll = partial(self._stop_if_canceled, run_id)
-        with alive(self.planner.root, run_id):
+        with alive(self.planner.root, run_id), self.log.holding(run_id):
             self.definitions.resolve_job_def(job).execute_in_process(
                 QUIET, self.instance, run_id=run_id, tags=tags, **selection
             )
-        self._stop_if_canceled(run_id)
+            self._stop_if_canceled(run_id)
 
     def _stop_if_canceled(self, run_id: str) -> None:
         """The UI cannot reach a run in this process; it only marks it."""
