@@ -8,7 +8,8 @@ import pytest
 from metric_impl.inputs.encode import write_h264
 from tests.conftest import run_cli
 from tests.pipeline.suites import MAGNITUDE_ONLY, SUITE, Bench, scene
-from tests.pipeline.test_history import RECALIBRATED, report
+from tests.pipeline.test_history import RECALIBRATED
+from tests.pipeline.test_imports import report
 from worldatlas_assets.publishing.publish import publish
 
 HISTORY = "FROM score_history ORDER BY ALL"
@@ -80,7 +81,7 @@ def test_no_writer_loses_anything_while_files_are_away(masked, tmp_path, take_aw
         assert (result.exit_code, "worldatlas retire" in result.stderr) == (1, True)
     with pytest.raises(Exception, match="are away"):
         publish(masked.root)
-    assert masked.cli("import", report(tmp_path / "theirs", ["case0"])).exit_code == 0
+    assert masked.cli("import", report(masked, "theirs", ["case0"])).exit_code == 0
     assert [row for row in masked.query(HISTORY) if row[0] != "upstream"] == history
     assert (masked.evidence(), masked.query("FROM leaderboard")) == (evidence, board)
     bring_back()
@@ -153,7 +154,7 @@ def test_one_deleted_mask_or_a_renamed_model_is_not_an_absent_disk(masked):
 
 @pytest.mark.parametrize("lost", ["store/parts", "store/revisions", "store"])
 def test_a_lost_store_is_restored_from_the_database(scored, tmp_path, lost):
-    scored.cli("import", report(tmp_path / "theirs", ["case0"]))
+    scored.cli("import", report(scored, "theirs", ["case0"]))
     scored.override(MAGNITUDE_ONLY, RECALIBRATED)
     scored.run()
     history = scored.query(HISTORY)
@@ -169,7 +170,7 @@ def test_revisions_and_imports_are_retired_by_name_and_stay_so(scored, tmp_path)
     [(first,)] = scored.query("SELECT revision FROM protocols")
     assert "is the current revision" in scored.cli("retire", first).stderr
     assert "Did you mean 'fast'" in scored.cli("retire", "fats").stderr
-    scored.cli("import", report(tmp_path / "theirs", ["case0"]))
+    scored.cli("import", report(scored, "theirs", ["case0"]))
     scored.override(MAGNITUDE_ONLY, RECALIBRATED)
     scored.run()
     assert scored.cli("retire", "fast").exit_code == 0

@@ -148,10 +148,10 @@ def test_the_fair_board_stands_beside_overall(cli, tmp_path):
         ["1", "jitter", "2", "0.100"],
         ["2", "steady", "1", "0.600"],
     ]
-    assert (
-        result.stderr
-        == "Motion accuracy is half of Overall; Motion magnitude and TRAJAN are each a quarter.\n"
-    )
+    assert result.stderr.splitlines() == [
+        f"Ranked apart from Overall, and never official: Fair. {notes.MOVES_MORE}",
+        "Motion accuracy is half of Overall; Motion magnitude and TRAJAN are each a quarter.",
+    ]
     assert (
         "only for the boards outside overall" in cli("leaderboard", "--metric", "fair", "-w", tmp_path).stderr
     )
