@@ -31,6 +31,12 @@ def test_true_fps_overrules_the_file_and_a_stated_rate_that_loses_is_reported(tm
     assert "not used" not in true.stderr
 
 
+def test_a_stated_rate_that_loses_is_reported_where_the_files_rate_costs_the_score(tmp_path, cli):
+    write_h264(tmp_path / "rushed.mp4", FRAMES, 60)
+    result = cli("score", tmp_path, "--protocol", "fair", "--metric", "motion_speed", "--json", "--fps", 16)
+    assert (result.rows[0]["raw"], "pass --true-fps 16" in result.stderr) == (None, True)
+
+
 def test_a_replayed_opening_earns_nothing_once_it_is_skipped():
     clip = np.stack([*FRAMES[:-1], *[FRAMES[-1]] * 17])
     assert speed(clip, fps=16).raw > 0.1

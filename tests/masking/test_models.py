@@ -20,6 +20,7 @@ from tests.pipeline.suites import HEIGHT, WIDTH, Bench, disc, scene, score_and_p
 from worldatlas_assets.catalog import Partition
 from worldatlas_assets.masking.canvas import Instance
 from worldatlas_assets.masking.maker import Maker
+from worldatlas_assets.planning.mending import mending
 from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.presentation.previews import Previews
 from worldatlas_assets.rankings.notes import MOVES_MORE
@@ -39,6 +40,10 @@ def story(seed):
 
 def beside(left, right):
     return np.concatenate([left, right], axis=2)
+
+
+def advised(result):
+    return [line for line in result.stderr.splitlines() if line.startswith("models.")]
 
 
 def bright_things(self, picture, prompt):
@@ -63,7 +68,7 @@ def walked(tmp_path_factory, sam2_tiny):
     manifest.write_text(manifest.read_text().replace(",default,,", ",default,a disc,"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Maker, "instances", bright_things)
-        printed = [line for line in bench.cli("masks").stderr.splitlines() if line.startswith("models.")]
+        printed = advised(bench.cli("masks"))
         bench.configure("\n".join(printed))
         assert "models." not in bench.cli("masks").stderr
     bench.run()
@@ -77,7 +82,7 @@ def mixed(walked, tmp_path):
 
 def test_one_true_board_takes_two_more_steps_than_the_quick_start(walked):
     bench, printed = walked
-    assert printed == list(LINES.values())
+    assert printed == [f"{line}  # 2 of 2 checked" for line in LINES.values()]
     means = bench.query("SELECT metric, model, raw_mean FROM leaderboard WHERE level = 'metric' AND rank > 0")
     salience = {model: raw for metric, model, raw in means if metric == "subject_salience"}
     assert salience == pytest.approx(dict.fromkeys([*LINES, "plain"], salience["plain"]), abs=0.05)
@@ -130,13 +135,24 @@ def test_run_prints_the_line_that_mends_a_model_and_computes_only_what_that_chan
     settings.write_text(mended.replace(LINES["continuing"], "").replace(LINES[WORDS], ""))
     result = mixed.cli("run", "--json")
     assert result.rows[-1]["computed"] == 4
-    assert [line for line in result.stderr.splitlines() if line.startswith("models.")] == [*LINES.values()][
-        :2
-    ]
+    assert advised(result) == [f"{LINES[model]}  # 2 of 2 checked" for model in ("continuing", WORDS)]
     assert "verify_first_frame" not in result.stderr
     settings.write_text(mended)
     planner = Planner(mixed.root)
     assert not planner.workload(planner.plan()).to_compute
+
+
+@pytest.mark.parametrize("redrawn", [1, 2])
+def test_a_line_is_printed_once_half_of_a_models_videos_need_it(tmp_path, redrawn):
+    for index in range(5):
+        write_h264(tmp_path / "outputs" / f"case{index}" / "original.mp4", story(index)[:2], 8)
+        video = tmp_path / "outputs" / f"case{index}" / "loose.mp4"
+        write_h264(video, story(index + 50 * (index < redrawn))[:2], 8)
+    video.write_bytes(b"broken, so it does not count")
+    layout = "--pattern", "{case}/{model}.*", "--input", "{case}/original.*"
+    run_cli("init", tmp_path / "bench", "--predictions", tmp_path / "outputs", "--protocol", "fair", *layout)
+    advice = mending(Planner(tmp_path / "bench").catalog, ["loose"]) or ""
+    assert advice.splitlines()[1:] == ['models.loose.starts_from = "text"  # 2 of 4 checked'] * (redrawn == 2)
 
 
 def test_each_setting_is_in_the_keys_that_it_decides(mixed):

@@ -80,7 +80,7 @@ def masks(
         raise CannotRun(f"Nothing was changed. {rows[0]['message']}")
     more = f" and {len(sheets) - 1} more beside it" * (len(sheets) > 1)
     say(f"Look at {sheets[0]}{more}. `worldatlas masks --edit` mends what is wrong.")
-    if not (prompt or edit or case or model) and (advice := mending(planner.catalog, lambda *_: True)):
+    if not (prompt or edit or case or model) and (advice := mending(planner.catalog, planner.catalog.models)):
         warn(advice)
 
 

@@ -88,15 +88,11 @@ def _explain_unscored(planner: Planner, cells: Sequence[tuple[str, str, str]]) -
     )
     for count, status, reason, (model, sample_id, message) in found:
         notes.print(plain(f"  {count:,} {status}, {reason}. {model}, {sample_id}: {message}"), style="dim")
-    if any(reason in MISREAD for _, _, reason, _ in found):
+    query = "SELECT DISTINCT model FROM scores WHERE reason IN ? AND model IN ? ORDER BY 1"
+    if misread := _published(planner, query, MISREAD, [model for model, _, _ in cells]):
         from worldatlas_assets.planning.mending import mending
 
-        query = """SELECT model, suite, sample_id, seed FROM scores
-            QUALIFY reason IN ? AND count(raw) OVER (PARTITION BY model, metric) = 0"""
-        failed = set(_published(planner, query, MISREAD))
-        if advice := mending(
-            planner.catalog, lambda m, e: (m, e.case.suite, e.case.sample_id, e.seed) in failed
-        ):
+        if advice := mending(planner.catalog, (model for (model,) in misread)):
             warn(advice)
 
 

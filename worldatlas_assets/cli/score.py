@@ -11,6 +11,7 @@ from metric_impl.errors import CannotRun, SettingsError, Status, Unscored
 from metric_impl.evidence import VideoFormat
 from metric_impl.inputs.names import frame_files
 from metric_impl.inputs.video import open_video
+from metric_impl.measuring import overruled
 from metric_impl.protocol import parse_assignments
 from metric_impl.scoring import Scorer
 from worldatlas_assets.catalog.tree import Tree
@@ -71,8 +72,10 @@ def score(
     if not as_json:
         rows = [(path, s.metric, s.raw, s.normalized, s.status, s.message or "") for path, s in scores]
         show_table(["video", "metric", "raw", "score", "status", ""], rows)
-    if not true_fps and (own := {str(path) for path, s in scores if "unused_fps" in s.details}):
-        message = f"--fps {fps:g} was not used for {listed(sorted(own))}: a file's own rate counts."
+    # From the files, since a wrong rate can also be why a video has no score.
+    formats = {str(path): _format(path) for path in paths} if fps and not true_fps else {}
+    if own := [name for name, its in formats.items() if its and overruled(fps, its["fps"])]:
+        message = f"--fps {fps:g} was not used for {listed(own)}: a file's own rate counts."
         warn(f"{message} To overrule it, pass --true-fps {fps:g}.")
     reasons = [*dict.fromkeys(recipe.unofficial_because(s.metric) for _, s in scores if s.raw is not None)]
     reasons.append(str(jobs[0].read_as) and f"The videos were read with {jobs[0].read_as}.")

@@ -1,7 +1,8 @@
 """The line of settings that a model needs, judged from a few of its videos. It runs no network."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import tomlkit
@@ -19,16 +20,30 @@ from worldatlas_assets.catalog.predictions import Prediction
 LOOKED_AT = 5
 
 
-def mending(catalog: Catalog, chosen: Callable[[str, Entry], bool]) -> str | None:
-    """What to tell the user about the models whose chosen videos all fail in one way."""
-    entries = defaultdict[str, list[Entry]](list)
-    for each in catalog.partitions:
-        entries[each.model] += (entry for entry in catalog.entries(each) if chosen(each.model, entry))
-    lines = [
-        f"{tomlkit.key(['models', model]).as_string()}.{found.pop()}"
-        for model, its in entries.items()
-        if len(found := _settings(its[:: max(1, len(its) // LOOKED_AT)])) == 1
-    ]
+def mending(catalog: Catalog, models: Iterable[str]) -> str | None:
+    """What to tell the user about those models of which half the videos or more fail in one way.
+
+    Not all need fail: a redrawn frame may pass, and so does either end of a clip in which little moves.
+    """
+    lines = []
+    for model in models:
+        entries = [
+            (Path(entry.video.path), entry.input_path, entry)
+            for partition in catalog.partitions
+            if partition.model == model
+            for entry in catalog.entries(partition)
+            if isinstance(entry.video, Prediction) and entry.input_path
+        ]
+        chosen, found = entries[:: max(1, len(entries) // LOOKED_AT)], Counter[str | None]()
+        for each in chosen:
+            with suppress(Unscored):  # A broken file says nothing of its model.
+                found[_setting(*each)] += 1
+            if found[None] > len(chosen) / 2:
+                break
+        for setting, count in (found - Counter({None: found[None]})).most_common(1):
+            if 2 * count >= found.total():
+                key = tomlkit.key(["models", model]).as_string()
+                lines.append(f"{key}.{setting}  # {count} of {found.total()} checked")
     advice = (
         "These models' videos do not open on their inputs as worldatlas.toml says. If each line is true of "
         "its model, put it at the top of that file, and then run `worldatlas masks` and `worldatlas run`."
@@ -36,15 +51,11 @@ def mending(catalog: Catalog, chosen: Callable[[str, Entry], bool]) -> str | Non
     return "\n".join([advice, *lines]) if lines else None
 
 
-def _settings(entries: list[Entry]) -> set[str]:
-    settings = set()
-    for entry in entries:
-        if isinstance(found := entry.video, Prediction) and (path := entry.input_path):
-            source = MaskSource((), input_path=path, geometry=entry.geometry, verify=entry.verify)
-            try:
-                video = excerpt(open_video(Path(found.path)), entry.read_as)
-                align(source, read_input(path, continues(video)), video)
-                return set()
-            except Unscored as error:
-                settings |= {error.setting} if isinstance(error, Misread) and error.setting else set()
-    return settings
+def _setting(file: Path, input_path: Path, entry: Entry) -> str | None:
+    source = MaskSource((), input_path=input_path, geometry=entry.geometry, verify=entry.verify)
+    video = excerpt(open_video(file), entry.read_as)
+    try:
+        align(source, read_input(input_path, continues(video)), video)
+    except Misread as error:
+        return error.setting
+    return None

@@ -19,7 +19,7 @@ BESIDE_OVERALL = "That goes only for the boards outside overall, which are not u
 FAIR = "fair"
 MOVES_MORE = (
     "On the fair metrics, a model scores higher if it moves more, rightly or wrongly. "
-    "To judge the motion itself, see the metric trajan and people's votes."
+    "To judge the motion itself, score the metric trajan, or have people vote on the videos."
 )
 FRACTIONS = {1: "all", 2: "half", 3: "a third", 4: "a quarter", 5: "a fifth", 6: "a sixth", 8: "an eighth"}
 FRACTIONS |= {10: "a tenth"}
