@@ -10,7 +10,7 @@ from metric_impl.inputs.alignment import MIN_CORRELATION, estimate_view, usual_m
 from metric_impl.inputs.conditioning import is_clip, read_input
 from metric_impl.inputs.excerpt import continues, settings_of
 from metric_impl.inputs.read_as import Misread
-from metric_impl.inputs.registration import Registration
+from metric_impl.inputs.registration import COARSE, Registration
 from metric_impl.inputs.video import Frame, Video, open_video
 
 # Of a correlation. The ends of a clip in which nothing moves differ by less.
@@ -48,7 +48,9 @@ def mismatch(path: str, image: Frame, video: Video, correlation: float) -> Misre
     first, (x, y, *_) = video.first_frame(), settings_of(video).crop or (0, 0)
     for across, down in _PANELS:
         width, height = video.width // across, video.height // down
-        corners = list(product(range(0, across * width, width or 1), range(0, down * height, height or 1)))
+        if min(width, height) < COARSE / 2:  # So few pixels match by chance.
+            continue
+        corners = list(product(range(0, across * width, width), range(0, down * height, height)))
         panels = [np.s_[top : top + height, left : left + width] for left, top in corners]
         if any(usual_match(Registration(image, first[panel])).verified for panel in panels):
             steps = (np.abs(frame.astype(np.int16) - first) for frame in video.frames())

@@ -12,6 +12,7 @@ from metric_impl.inputs.images import read_mask, read_rgb
 from metric_impl.inputs.limits import MAX_INSTANCES
 from metric_impl.inputs.mask_source import MaskSource
 from metric_impl.inputs.masks import load_prompts
+from metric_impl.inputs.read_as import Misread
 from metric_impl.inputs.video import open_video
 from tests.inputs.scenes import degrade, place, scene
 
@@ -119,25 +120,25 @@ def test_another_scene_with_the_same_horizon_is_refused(source, film, name, shap
     for seed in range(3):
         scene(seed, SOURCE, shapes).save(source.input_path)
         video = film(place(scene(seed + 1000, SOURCE, shapes), BOXES[name], FRAME))
-        assert refusal(source, video) == (Failed, "unverified_correspondence")
+        assert refusal(source, video) == (Misread, "unverified_correspondence")
 
 
 def test_a_crop_that_shows_only_a_scrap_is_not_guessed(source, film):
     image = shape((-20, 190, 70, 220)).convert("RGB")
     image.save(source.input_path)
     video = film(place(image, (-62, -31, 509, 426), FRAME))
-    assert refusal(source, video) == (Failed, "unverified_correspondence")
+    assert refusal(source, video) == (Misread, "unverified_correspondence")
 
 
 def test_shared_black_bars_are_no_match(source, film):
     place(IMAGE, (0, 80, 501, 321), SOURCE).save(source.input_path)
     video = film(place(scene(2), (0, 48, 416, 192), FRAME))
-    assert refusal(source, video) == (Failed, "unverified_correspondence")
+    assert refusal(source, video) == (Misread, "unverified_correspondence")
 
 
 @pytest.mark.parametrize("frame", [Image.new("RGB", FRAME), IMAGE.resize((2, 2)), IMAGE.resize((600, 4))])
 def test_a_frame_with_nothing_to_match_is_refused(source, film, frame):
-    assert refusal(source, film(frame)) == (Failed, "unverified_correspondence")
+    assert refusal(source, film(frame)) == (Misread, "unverified_correspondence")
 
 
 def test_a_declaration_is_applied_exactly_and_verified(source, cropped):
@@ -149,7 +150,7 @@ def test_a_declaration_is_applied_exactly_and_verified(source, cropped):
 def test_a_declaration_that_the_frame_contradicts_fails(source, cropped, film):
     stretched = replace(source, geometry={"type": "resize"})
     assert refusal(stretched, cropped) == (Failed, "geometry_mismatch")
-    assert refusal(stretched, film(scene(2, FRAME))) == (Failed, "unverified_correspondence")
+    assert refusal(stretched, film(scene(2, FRAME))) == (Misread, "unverified_correspondence")
 
 
 def test_verification_can_be_switched_off_only_for_a_declaration(source, film):
@@ -158,7 +159,7 @@ def test_verification_can_be_switched_off_only_for_a_declaration(source, film):
     prompts = load_prompts(replace(trusting, geometry=declared), video)
     assert farthest_miss(prompts.masks[0], shape().resize(FRAME, NEAREST)) <= 1
     assert (prompts.alignment["verified"], prompts.alignment["declared_evidence"]) == (False, "run log")
-    assert refusal(trusting, video) == (Failed, "unverified_correspondence")
+    assert refusal(trusting, video) == (Misread, "unverified_correspondence")
 
 
 def test_the_input_may_be_a_video(source, cropped):

@@ -22,12 +22,13 @@ from tests.pipeline.suites import disc, scene
 
 def state():
     # glibc gives a block of this size its own mapping, unless somebody has raised its threshold.
+    # The first few may fit into gaps in the heap.
     libc = ctypes.CDLL(None)
     fields = [(name, ctypes.c_size_t) for name in "abcdefghij"]
     libc.mallinfo2.restype = type("Info", (ctypes.Structure,), {"_fields_": fields})
-    before, block = libc.mallinfo2().e, np.empty(70 * 2**20, np.uint8)
+    before, blocks = libc.mallinfo2().e, [np.empty(70 * 2**20, np.uint8) for _ in range(30)]
     return {
-        "own mapping": libc.mallinfo2().e - before >= block.size,
+        "own mapping": libc.mallinfo2().e - before >= blocks[0].size,
         "environment": dict(os.environ),
         "jax": dict(jax.config.values),
         "opencv": (cv2.utils.logging.getLogLevel(), cv2.getNumThreads()),
