@@ -86,7 +86,7 @@ def test_a_recalibrated_board_beside_overall_says_so(scored):
 
 
 def test_halfway_through_a_change_the_leaderboard_shows_the_gap(scored):
-    scored.override(MAGNITUDE_ONLY, "flow.max_side = 96")
+    scored.override(MAGNITUDE_ONLY, "flow.max_side = 180")
     scored.run("--model", "slow")
     assert scored.query("SELECT DISTINCT model FROM scores") == [("slow",)]
     slow, fast = scored.cli("leaderboard", "--json").rows

@@ -12,6 +12,7 @@ from pathlib import Path
 import dagster as dg
 import sqlalchemy as sql
 from dagster._core.storage.event_log.sqlite import sqlite_event_log as stock
+from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
 
 from metric_impl.files import write_file
 
@@ -43,10 +44,10 @@ class RunLog:
         if self._blank:
             write_file(path, self._blank)
         elif shard != INDEX:
-            with self._connect_anew(shard):  # Makes the tables, which takes as long as a whole run.
+            with self._connect_anew(shard):  # Makes the tables, which is slow, so later runs get a copy.
                 pass
             self._blank = path.read_bytes()
-        options = {"timeout": stock.SQLITE_BUSY_TIMEOUT_SECONDS, "check_same_thread": False}
+        options = {"timeout": SQLITE_BUSY_TIMEOUT_SECONDS, "check_same_thread": False}
         url = storage.conn_string_for_shard(shard)
         with sql.create_engine(url, poolclass=sql.NullPool, connect_args=options).connect() as connection:
             with connection.begin():  # A power cut may then cost the last events, but damages nothing.

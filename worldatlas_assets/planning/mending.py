@@ -46,7 +46,8 @@ def mending(catalog: Catalog, models: Iterable[str]) -> str | None:
                 lines.append(f"{key}.{setting}  # {count} of {found.total()} checked")
     advice = (
         "These models' videos do not open on their inputs as worldatlas.toml says. If each line is true of "
-        "its model, put it at the top of that file, and then run `worldatlas masks` and `worldatlas run`."
+        "its model, put it at the top of that file, and then run `worldatlas masks` and `worldatlas run`. "
+        '"text" also suits a model that redraws its input too far for the same masks.'
     )
     return "\n".join([advice, *lines]) if lines else None
 

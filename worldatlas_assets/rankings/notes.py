@@ -85,7 +85,7 @@ def caveats(board: Sequence[Standing], scope: Scope, grid: Grid | None = None) -
     if flagged := [f"{row.model} ({row.flags})" for row in board if row.flags]:
         notes.append(f"Cases with flags, which change no score but deserve a look: {listed(flagged)}.")
     if own := [row.model for row in board if '"text"' in (row.read_as or "")]:
-        notes.append(f"From text, and so measured on scenes and masks of their own: {listed(own)}.")
+        notes.append(f"Measured on scenes and masks of their own, not on the input's: {listed(own)}.")
     if len(entrants) < len(board):
         notes.append("A reference row (ref) is shown for comparison. It takes no rank and changes none.")
     return notes
