@@ -19,7 +19,7 @@ BESIDE_OVERALL = "That goes only for the boards outside overall, which are not u
 FAIR = "fair"
 MOVES_MORE = (
     "On the fair metrics, a model scores higher if it moves more, rightly or wrongly. "
-    "To judge the motion itself, see the metric trajan and people's votes."
+    "To judge the motion itself, score the metric trajan, or have people vote on the videos."
 )
 FRACTIONS = {1: "all", 2: "half", 3: "a third", 4: "a quarter", 5: "a fifth", 6: "a sixth", 8: "an eighth"}
 FRACTIONS |= {10: "a tenth"}
@@ -85,7 +85,7 @@ def caveats(board: Sequence[Standing], scope: Scope, grid: Grid | None = None) -
     if flagged := [f"{row.model} ({row.flags})" for row in board if row.flags]:
         notes.append(f"Cases with flags, which change no score but deserve a look: {listed(flagged)}.")
     if own := [row.model for row in board if '"text"' in (row.read_as or "")]:
-        notes.append(f"From text, and so measured on scenes and masks of their own: {listed(own)}.")
+        notes.append(f"Measured on scenes and masks of their own, not on the input's: {listed(own)}.")
     if len(entrants) < len(board):
         notes.append("A reference row (ref) is shown for comparison. It takes no rank and changes none.")
     return notes
