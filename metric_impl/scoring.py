@@ -3,8 +3,10 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -23,8 +25,10 @@ from metric_impl.measuring import raw_score
 from metric_impl.passes.base import CaseInputs, Input
 from metric_impl.protocol import load_protocol
 from metric_impl.recipe import Recipe, weights_unavailable
+from metric_impl.workers.team import WORTH_A_TEAM, light_team
 
 PathLike = str | os.PathLike[str]
+OnPass = Callable[[Mapping[str, Outcome]], None]
 PER_VIDEO = (
     "video",
     "masks",
@@ -99,7 +103,7 @@ def score_videos(
     fps: float | None = None,
     device: str = "auto",
 ) -> Iterator[dict[str, Score]]:
-    """`score_video` for each video in turn, decoding the next one while the networks work.
+    """`score_video` for each video, in order. Under `fair`, many files are scored side by side.
 
     An item is a video, or a dictionary of `video` and any other of `PER_VIDEO`.
     """
@@ -171,31 +175,41 @@ class Scorer:
         possible = (m for m in self.metrics if not self._unscored(case, registry.metrics[m].stage))
         return Job(source, tuple(registry.stages_of(possible)), self.recipe, case, read_as=read_as)
 
-    def score(
-        self, job: Job, on_pass: Callable[[Mapping[str, Outcome]], None] = lambda _: None
-    ) -> dict[str, Score]:
-        outcomes: dict[str, Outcome] = {s: o for s in self.stages if (o := self._unscored(job.case, s))}
-        outcomes |= run_job(job, self.device, on_pass)
+    def score(self, job: Job, on_pass: OnPass = lambda _: None) -> dict[str, Score]:
+        return self._rows(job, run_job(job, self.device, on_pass))
+
+    def score_all(self, jobs: Iterable[Job], on_pass: OnPass = lambda _: None) -> Iterator[dict[str, Score]]:
+        """A wrong item raises in its own turn, after those before it have been scored."""
+        wrong = list[SettingsError]()
+
+        def sound() -> Iterator[Job]:
+            try:
+                yield from jobs
+            except SettingsError as error:
+                wrong.append(error)
+
+        stages = [self.recipe.registry.stages[name] for name in self.stages]
+        # Frames in memory stay in this process: a training loop should not have to wait for workers.
+        first, later = list[Job](), sound()
+        for job in later:
+            first.append(job)
+            if len(first) == WORTH_A_TEAM or not isinstance(job.video, Path):
+                break
+        remaining = chain(first, later)
+        if team := light_team(stages, len(first), self.device):
+            with closing(team):
+                for job, outcomes in team.in_order(remaining):
+                    on_pass(outcomes)
+                    yield self._rows(job, outcomes)
+        else:
+            yield from (self.score(job, on_pass) for job in _decoded_ahead(remaining))
+        if wrong:
+            raise wrong[0]
+
+    def _rows(self, job: Job, measured: Mapping[str, Outcome]) -> dict[str, Score]:
+        outcomes = {s: o for s in self.stages if (o := self._unscored(job.case, s))} | {**measured}
         metrics = self.recipe.registry.metrics
         return {name: self._row(job, name, outcomes[metrics[name].stage]) for name in self.metrics}
-
-    def score_all(self, jobs: Iterable[Job]) -> Iterator[dict[str, Score]]:
-        remaining = iter(jobs)
-        with ThreadPoolExecutor(1) as decoder:
-
-            def ahead() -> Future[Job] | None:
-                """A wrong item raises in its own turn, after those before it have been scored."""
-                try:
-                    job = next(remaining, None)
-                except SettingsError as error:
-                    (failed := Future[Job]()).set_exception(error)
-                    return failed
-                return decoder.submit(lambda: replace(job, video=decoded(job.video))) if job else None
-
-            waiting = ahead()
-            while waiting:
-                job, waiting = waiting.result(), ahead()
-                yield self.score(job)
 
     def _unscored(self, case: CaseInputs, stage: str) -> Outcome | None:
         reads = self.recipe.registry.reads(stage)
@@ -222,6 +236,12 @@ class Scorer:
             fingerprint=self.recipe.fingerprints[metric],
             **vars(found),
         )
+
+
+def _decoded_ahead(jobs: Iterable[Job]) -> Iterator[Job]:
+    with ThreadPoolExecutor(1) as decoder:
+        begun = (decoder.submit(lambda job: replace(job, video=decoded(job.video)), job) for job in jobs)
+        yield from (each.result() for each, _ in pairwise(chain(begun, [None])) if each)
 
 
 def _require(name: str, value: object, kind: Any, expected: str) -> None:

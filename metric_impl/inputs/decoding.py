@@ -82,7 +82,7 @@ def decode(path: Path, frame_count: int, pixels: int) -> Generator[NDArray[np.ui
             # Checked before the last frame is handed out, as a reader may never ask for another.
             if index == frame_count - 1 and capture.grab():
                 raise Failed(UNREADABLE, f"{path} has more frames than it lists. {REENCODE}")
-            yield np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), np.uint8)
+            yield np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB, frame), np.uint8)
 
 
 def _read_packets(path: Path, demuxer: str) -> _Packets:

@@ -61,6 +61,8 @@ class Stage(Generic[P]):
     """Raise it when a change in code moves the stage's results beyond their tolerances."""
     columns: tuple[str, ...] = ()
     """The manifest's columns that it reads. Its evidence is keyed by their values."""
+    light: bool = False
+    """It needs under 1 GB and gains little from more cores, so each core may take a video of its own."""
 
     @property
     def work(self) -> str:

@@ -6,10 +6,10 @@ import signal
 import psutil
 import pytest
 
+from metric_impl.workers.worker import probe
 from tests.orchestration.support import Fragile, assert_ended
 from tests.pipeline.suites import MAGNITUDE_ONLY
 from worldatlas_assets.execution import executors
-from worldatlas_assets.workers.worker import probe
 
 SLOW_CASE0_LOST = [None, None, "worker_lost", None]
 

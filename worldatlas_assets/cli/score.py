@@ -59,12 +59,13 @@ def score(
     job_of = partial(scorer.job, columns=columns, true_fps=true_fps, skip_frames=skip_frames, crop=box)
     jobs = [job_of(path, mask, name, fps) for path, name in zip(paths, ids, strict=False)]
     work = dict.fromkeys(recipe.registry.work(jobs[0].stages), len(jobs))
-    scores = []
+    scores, done = [], list[Path]()
     with Progress(notes, work, Pace(recipe, None, lambda: _format(paths[0]))) as progress:
         progress.begin("Scoring", len(jobs))
-        for done, (path, job) in enumerate(zip(paths, jobs, strict=True)):
-            on_pass = partial(progress.advance, videos_left=len(jobs) - done)
-            for found in scorer.score(job, on_pass).values():
+        results = scorer.score_all(jobs, lambda found: progress.advance(found, len(jobs) - len(done)))
+        for path, by_metric in zip(paths, results, strict=True):
+            done.append(path)
+            for found in by_metric.values():
                 scores.append((path, found))
                 if as_json:
                     emit(vars(found))

@@ -13,8 +13,8 @@ from distributed import Client, KilledWorker
 from metric_impl.devices import resolve_device
 from metric_impl.errors import CannotRun
 from metric_impl.job import Job
+from metric_impl.workers.worker import Outcomes, Worker, worker_lost
 from worldatlas_assets.execution.interface import Executor
-from worldatlas_assets.workers.worker import Outcomes, Worker, worker_lost
 
 FIRST_WORKER_SECONDS = 600
 NO_WORKER_SECONDS = 60

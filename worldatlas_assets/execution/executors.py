@@ -1,56 +1,44 @@
 """Who runs the jobs: worker processes on this machine, or a Dask cluster."""
 
-import os
 import socket
-import sys
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from importlib.util import find_spec
-from pathlib import Path
-
-import psutil
 
 from metric_impl.devices import describe_device, gpu_count, resolve_device
 from metric_impl.errors import CannotRun, SettingsError
 from metric_impl.job import Job
+from metric_impl.workers.team import Team, light_team, share
+from metric_impl.workers.worker import Worker, borrow, give_back
 from worldatlas_assets.execution.interface import Executor
-from worldatlas_assets.workers.worker import Outcomes, Worker, borrow, give_back
+from worldatlas_assets.planning.planner import Planner
 from worldatlas_assets.workspace.locks import holding
-
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 
 class LocalWorkers(Executor):
-    def __init__(self, workers: list[Worker], device: str) -> None:
-        first = workers[0].call(describe_device, device)
-        size = len(workers)
+    def __init__(self, team: Team) -> None:
+        size, self._team = len(team.workers), team
+        # All are asked at once, so that they load their libraries side by side.
+        with ThreadPoolExecutor(size) as askers:
+            first, *_ = askers.map(lambda worker: worker.call(describe_device, team.device), team.workers)
         super().__init__(first if size == 1 else f"{size} workers, the first on {first}", size)
-        self._threads = {worker: ThreadPoolExecutor(2) for worker in workers}
-        self._given: dict[Worker, list[Future[Outcomes]]] = {worker: [] for worker in workers}
-        self._device = device
 
     def submit(self, job: Job) -> None:
-        for futures in self._given.values():
-            futures[:] = [future for future in futures if not future.done()]
-        worker = min(self._given, key=lambda each: len(self._given[each]))
-        future = self._threads[worker].submit(worker.run, job, self._device)
-        self._given[worker].append(future)
-        self.running[future] = job
+        self.running[self._team.submit(job)] = job
 
     def close(self) -> None:
-        for worker, threads in self._threads.items():
-            # A GPU's memory must be free before its lock is.
-            if self.running or self.size > 1 or self._device != "cpu":
-                worker.dismiss()
-            else:
-                give_back(worker)
-            threads.shutdown(cancel_futures=True)
+        # A GPU's memory must be free before its lock is.
+        kept = not self.running and self.size == 1 and self._team.device == "cpu"
+        self._team.close(dismiss=not kept)
+        if kept:
+            give_back(*self._team.workers)
 
 
 def start_executor(
-    stack: ExitStack, root: Path, device: str, workers: int, scheduler: str | None
+    stack: ExitStack, planner: Planner, videos: int, device: str, workers: int | None, scheduler: str | None
 ) -> Executor:
     """Waits until no other run of this workspace uses the same devices. `stack` releases them."""
+    root, registry = planner.root, planner.registry
     if scheduler:
         if not find_spec("distributed"):
             raise CannotRun('A scheduler needs the cluster extra. In the clone: pip install ".[cluster]"')
@@ -58,18 +46,21 @@ def start_executor(
 
         stack.enter_context(holding(root, "cluster", "using the cluster"))
         return stack.enter_context(cluster.join(scheduler, device))
-    if workers == 1:
-        team = [borrow()]
-        # Asking there saves this process from importing torch.
-        devices = [device := team[0].call(resolve_device, device)]
-    else:
+    stages = [registry.stages[name] for name in registry.stages_of(planner.recipe.protocol.metrics)]
+    if workers and workers > 1:
         devices = _devices(device, workers)
-        team = [Worker(_share(name, workers)) for name in devices]
-        device = devices[0].partition(":")[0]
+        team = Team([Worker(share(name, workers)) for name in devices], devices[0].partition(":")[0])
+    elif not workers and (light := light_team(stages, videos, device)):
+        devices, team = ["cpu"], light
+    else:
+        worker = borrow()
+        # Asking there saves this process from importing torch.
+        devices = [worker.call(resolve_device, device)]
+        team = Team([worker], devices[0])
     for name in sorted(set(devices)):
         lock = f"{socket.gethostname()}-{name.replace(':', '')}"
         stack.enter_context(holding(root, lock, f"using {name}"))
-    executor = LocalWorkers(team, device)
+    executor = LocalWorkers(team)
     stack.callback(executor.close)
     return executor
 
@@ -81,13 +72,3 @@ def _devices(device: str, workers: int) -> list[str]:
     if workers > available:
         raise SettingsError(f"{workers} workers need a GPU each, and device {device} gives {available}.")
     return [f"cuda:{index}" for index in range(workers)]
-
-
-def _share(device: str, workers: int) -> dict[str, str]:
-    """The variables that give a worker its part of the cores, and its GPU as its only one."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else psutil.cpu_count() or 1
-    variables = dict.fromkeys(THREAD_VARIABLES, str(max(1, cores // workers)))
-    if index := device.partition(":")[2]:
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-        variables["CUDA_VISIBLE_DEVICES"] = visible.split(",")[int(index)] if visible else index
-    return variables

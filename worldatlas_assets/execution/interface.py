@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from metric_impl.job import Job
-from worldatlas_assets.workers.worker import Outcomes
+from metric_impl.workers.worker import Outcomes
 
 
 class Executor(ABC):

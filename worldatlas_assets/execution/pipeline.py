@@ -39,8 +39,10 @@ class Pipeline:
             workers, scheduler = settings.workers, settings.scheduler
         self.planner, self._stack = planner, ExitStack()
         self.progress = Progress(Console(quiet=True), {}, planner.pace)
-        placement = (device or settings.device, workers or 1, scheduler)
-        self.dispatcher = Dispatcher(planner, lambda: start_executor(self._stack, planner.root, *placement))
+        placement = (device or settings.device, workers, scheduler)
+        self.dispatcher = Dispatcher(
+            planner, lambda: start_executor(self._stack, planner, self.progress.videos, *placement)
+        )
 
     def __enter__(self) -> Self:
         admit_writer(self.planner)

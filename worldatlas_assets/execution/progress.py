@@ -46,7 +46,7 @@ class Progress:
 
     def expect(self, work: Mapping[str, int]) -> None:
         self._left = Counter(work)
-        self.total = self._left.total()
+        self.total, self.videos = self._left.total(), max(work.values(), default=0)
 
     @contextmanager
     def telling(self, log: Callable[[str], object]) -> Iterator[None]:

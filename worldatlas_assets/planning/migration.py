@@ -8,6 +8,7 @@ from pathlib import Path
 from metric_impl import plugins
 from metric_impl.errors import CannotRun
 from metric_impl.files import fingerprint
+from metric_impl.workers.worker import probe
 from worldatlas_assets.catalog import Catalog
 from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.planning.keys import Keys
@@ -19,7 +20,6 @@ from worldatlas_assets.store.past import StoredPast, remember_cases
 from worldatlas_assets.store.recipes import KnownCode, current_recipe
 from worldatlas_assets.store.recovery import recover
 from worldatlas_assets.store.revisions import RevisionStore
-from worldatlas_assets.workers.worker import probe
 from worldatlas_assets.workspace.locks import holding
 from worldatlas_assets.workspace.settings import Workspace
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from metric_impl.errors import SettingsError, Unscored, require_known
 from metric_impl.evidence import VideoFormat
+from metric_impl.workers.worker import probe
 from worldatlas_assets.catalog import Catalog, Partition
 from worldatlas_assets.catalog.predictions import Prediction
 from worldatlas_assets.planning.keys import Keys
@@ -18,7 +19,6 @@ from worldatlas_assets.store.parts import Cell, PartStore, Receipt
 from worldatlas_assets.store.past import StoredPast
 from worldatlas_assets.store.recipes import current_recipe
 from worldatlas_assets.store.revisions import RevisionMetric, RevisionStore, now
-from worldatlas_assets.workers.worker import probe
 
 
 @dataclass(frozen=True)

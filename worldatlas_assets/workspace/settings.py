@@ -58,7 +58,7 @@ class Settings(BaseModel):
     input: str | None = None
     protocol: str = "official"
     device: Annotated[str, Field(pattern=DEVICE_PATTERN)] = "auto"
-    workers: Annotated[int, Field(ge=1)] = 1
+    workers: Annotated[int, Field(ge=1)] | None = None
     scheduler: str | None = None
     app_url: str = "http://127.0.0.1:8501"
     auto_score: bool = False

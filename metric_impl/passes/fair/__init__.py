@@ -30,16 +30,18 @@ SPEED = Stage(
     reads=[Input.FPS],
     cost=lambda _, video: 4e-9 * pixels(video) + 0.1 * seconds(video),
     version=2,
+    light=True,
 )
 SALIENCE = Stage(
     "salience",
     "How fast the subject and its background move, twelve times a second.",
     SalienceFacts,
-    SalienceParameters(network="sam2_tiny", image_size=256, rate=4),
+    SalienceParameters(network="sam2_tiny", image_size=256, rate=1),
     reads=[Input.FPS, Input.MASKS],
     network=Network(build, lambda salience: [salience.network]),
     cost=lambda sam, video: seconds(video) * 0.3 * sam.rate * math.pow(sam.image_size / 512, 2),
     version=2,
+    light=True,
 )
 
 

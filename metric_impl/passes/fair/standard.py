@@ -32,6 +32,7 @@ class Sample(NamedTuple):
     """At the source's size."""
     grey: Grey
     """At the standard size."""
+    blank: bool
 
 
 @dataclass(frozen=True)
@@ -67,16 +68,16 @@ class StandardClip:
         return cls(video, times, duration, picture)
 
     def samples(self, shown: dict[float, Thumbnail]) -> Iterator[Sample]:
-        """The frames on screen at each tick, and the last. `shown` gets every frame that is not blank."""
+        """The frames on screen at each tick, and the last. `shown` gets those that are not blank."""
         scale = SHORT_SIDE / min(self.picture.size)
         size = round(self.picture.size[0] * scale), round(self.picture.size[1] * scale)
         wanted = on_screen(self.times, TICK) | {0, len(self.times) - 1}
-        for index, frame in _pick(self.video, range(len(self.times))):
+        for index, frame in _pick(self.video, wanted):
             time, rgb = self.times[index], frame[self.picture.window]
-            if not is_blank(small := thumbnail(rgb)):
+            grey = resized(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size)
+            if not is_blank(small := thumbnail(grey)):
                 shown[time] = small
-            if index in wanted:
-                yield Sample(index, time, rgb, resized(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size))
+            yield Sample(index, time, rgb, grey, time not in shown)
 
 
 def on_screen(times: Sequence[float], interval: float) -> set[int]:
@@ -87,6 +88,9 @@ def on_screen(times: Sequence[float], interval: float) -> set[int]:
 
 
 def resized(image: NDArray[Any], size: tuple[int, int]) -> NDArray[np.uint8]:
+    # OpenCV halves a picture twenty times as fast as it shrinks one by any other ratio.
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        image = cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA)
     method = cv2.INTER_AREA if size[0] <= image.shape[1] else cv2.INTER_CUBIC
     return np.asarray(cv2.resize(image, size, interpolation=method), np.uint8)
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from metric_impl.inputs.flags import best_view, is_blank
+from metric_impl.inputs.flags import best_view
 from metric_impl.networks.interfaces import Floats, Frame, Mask
 from metric_impl.passes.fair.records import Unearned
 from metric_impl.passes.fair.standard import TICK, Grey, Sample, resized
@@ -53,14 +53,14 @@ class Step:
 
 
 class Picture:
-    def __init__(self, grey: Grey) -> None:
+    def __init__(self, grey: Grey, blank: bool = False) -> None:
         self.grey = grey
         # Without the finest grain, which formats change, and the broad light, which flicker changes.
         fine, broad = (cv2.GaussianBlur(grey.astype(np.float32), (6 * s + 1,) * 2, s) for s in (1, 3))
         self.detail: Floats = np.asarray(fine - broad, np.float32)
         self.energy = _local(np.square(self.detail))
         self.textured: Mask = self.energy > _FAINTEST_DETAIL
-        self.blank = is_blank(grey) or not self.textured.any()
+        self.blank = blank or not self.textured.any()
 
     def compare(self, detail: Floats) -> tuple[Floats, Floats]:
         """By cell: the squared error that is left at the best contrast, and the fit from 0 to 1."""
@@ -97,14 +97,14 @@ def find_steps(samples: Iterable[Sample], duration: float) -> Iterator[tuple[Fra
     """Each step with its first picture. A picture keeps the time at which it was first seen."""
     remaining = iter(samples)
     start = next(remaining)
-    first, change, seconds = Picture(start.grey), 0.0, 0.0
+    first, change, seconds = Picture(start.grey, start.blank), 0.0, 0.0
     velocities = np.zeros((*first.textured.shape, 2), np.float32)
     for sample in remaining:
         difference = float(np.abs(_cells(sample.grey) - _cells(start.grey)).max())
         # An encoder goes on mending a frame that is repeated, the more so the more had just changed.
         if difference <= max(_REPEAT_NOISE, (sample.time - start.time < 1.5 * TICK) * _REPEAT_SHARE * change):
             continue
-        last, change, seconds = Picture(sample.grey), difference, sample.time - start.time
+        last, change, seconds = Picture(sample.grey, sample.blank), difference, sample.time - start.time
         step, sure = _step(start.frame, seconds, first, last, velocities * np.float32(seconds))
         velocities = step.shifts * sure[..., None] / np.float32(seconds)
         yield start.rgb, step
@@ -132,7 +132,8 @@ def _step(frame: int, seconds: float, first: Picture, last: Picture, guess: Floa
         _, matrix = best_view(
             *(resized(each.grey, _SEARCH_SIZE).astype(np.float32) for each in (first, last))
         )
-        view = _places(first.grey) * (matrix[0, 0] - 1) + matrix[:, 2] * size / _SEARCH_SIZE
+        places = np.dstack(list(np.indices(first.grey.shape))[::-1])
+        view = places * (matrix[0, 0] - 1) + matrix[:, 2] * size / _SEARCH_SIZE
         again = Match(first, last, None, view.astype(np.float32))
         match = again if again.matched > match.matched + _CUT else match
     if match.matched < _CUT:
@@ -148,9 +149,10 @@ def _still(frame: int, seconds: float, picture: Picture, why: Unearned | None) -
 
 
 def _search(first: Grey, last: Grey, guess: Floats | None) -> Floats:
-    """At half scale, with the quick preset's effort."""
+    """At half scale, and unrefined: `_correction` does that in less time."""
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     search.setFinestScale(1)
+    search.setVariationalRefinementIterations(0)
     return np.asarray(search.calc(first, last, guess), np.float32)  # type: ignore[arg-type]
 
 
@@ -165,13 +167,10 @@ def _correction(detail: Floats, error: Floats) -> Floats:
     return np.asarray(correction, np.float32)
 
 
-def _places(image: NDArray[Any]) -> NDArray[Any]:
-    return np.dstack(list(np.indices(image.shape[:2]))[::-1])
-
-
 def _stays_in_view(shifts: Floats) -> Mask:
-    ends = _places(shifts) + shifts / CELL
-    return np.asarray(((ends > -1) & (ends < shifts.shape[1::-1])).all(axis=2))
+    rows, columns = np.indices(shifts.shape[:2], sparse=True)
+    x, y = columns + shifts[..., 0] / CELL, rows + shifts[..., 1] / CELL
+    return np.asarray((x > -1) & (y > -1) & (x < columns.size) & (y < rows.size))
 
 
 def _cells(image: NDArray[Any]) -> Floats:

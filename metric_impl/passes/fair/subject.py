@@ -39,11 +39,7 @@ def follow_subject(
     drawn = list(map(_mostly, covers))
     found = tracker.follow(samples(), count, drawn)
     tracked = {shown[nth]: _by_cell(instances, taken[0]) for nth, instances in enumerate(found)}
-    masks, mask = [], np.zeros(taken[0].shifts.shape[:2], np.bool_)
-    for index, step in enumerate(taken):
-        masks.append(mask := tracked.get(index, mask))
-        mask = _carry(mask, step.shifts)
-    return masks
+    return list(_carried(tracked, taken))
 
 
 def _mostly(cover: NDArray[Any]) -> Mask:
@@ -56,9 +52,14 @@ def _by_cell(instances: Mask, step: Step) -> Mask:
     return _mostly(cv2.resize(union, step.shifts.shape[1::-1], interpolation=cv2.INTER_AREA))
 
 
-def _carry(mask: Mask, flow: NDArray[np.float16]) -> Mask:
-    places = np.rint(np.argwhere(mask) + flow[mask][:, ::-1] / CELL).astype(int)
-    rows, columns = places[((places >= 0) & (places < mask.shape)).all(axis=1)].T
-    carried = np.zeros_like(mask)
-    carried[rows, columns] = True
-    return carried
+def _carried(tracked: dict[int, Mask], steps: Sequence[Step]) -> Iterator[Mask]:
+    """Between SAM's masks the cells go where the flow leads, by fractions of a cell too."""
+    places = np.zeros((0, 2))
+    for index, step in enumerate(steps):
+        mask = np.zeros_like(step.textured)
+        places = np.argwhere(tracked[index]) if index in tracked else places
+        places = places[((places > -0.5) & (places + 0.5 < mask.shape)).all(axis=1)]
+        rows, columns = np.rint(places).astype(int).T
+        mask[rows, columns] = True
+        yield mask
+        places = places + step.shifts[rows, columns, ::-1] / CELL

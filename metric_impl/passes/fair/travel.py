@@ -1,6 +1,7 @@
 """From each step's shifts to the speeds that count: those of motion that goes somewhere."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -70,12 +71,17 @@ def travel(steps: Sequence[Step]) -> Iterator[tuple[Speeds, Unearned | None]]:
     ends = np.cumsum(spans := seconds.clip(max=_LONGEST_STEP))
     times, reach = ends - spans / 2, min(_TRACK_SECONDS, ends[-1]) / 2
     tremors = np.array(list(_tremors(steps, times)), np.complex64)[:, None, None]
+
+    @lru_cache(maxsize=32)
+    def field(index: int) -> tuple[Floats, Floats]:
+        return steps[index].shifts.astype(np.float32), steps[index].fit.astype(np.float32)
+
     for index, time in enumerate(times):
         # Near an end of the clip the track keeps its length: half of one would not even out a shake.
         weights = _hann((times - np.clip(time, reach, ends[-1] - reach)) / reach).astype(np.float32)
         first, last = np.flatnonzero(weights)[[0, -1]]
         near, own = slice(first, last + 1), index - first
-        shifts, fits = _tracks(steps[near], own)
+        shifts, fits = _tracks([field(each) for each in range(first, last + 1)], own)
         counted = Speeds(steps[index], _counted(shifts - tremors[near], fits, weights[near], own))
         nowhere = max(counted.fastest(), STILL) < _NOWHERE * seen[index]
         yield counted, steps[index].unearned or ("nowhere" if nowhere else None)
@@ -100,21 +106,23 @@ def _tremors(steps: Sequence[Step], times: NDArray[Any]) -> Iterator[complex]:
         yield tremor * _TREMOR / max(_TREMOR, abs(tremor)) if camera else 0
 
 
-def _tracks(steps: Sequence[Step], own: int) -> tuple[NDArray[np.complex64], Floats]:
+def _tracks(fields: Sequence[tuple[Floats, Floats]], own: int) -> tuple[NDArray[np.complex64], Floats]:
     """The shift, as x + iy, and the fit in each step of what is in each cell at step `own`."""
-    fields: list[Floats] = [np.dstack([step.shifts, step.fit]).astype(np.float32) for step in steps]
-    ahead, behind = np.zeros((2, *steps[own].shifts.shape), np.float32)
-    for later in range(own + 1, len(steps)):
-        ahead += fields[later - 1][..., :2] / CELL
-        fields[later] = pull_back(fields[later], ahead, cv2.INTER_NEAREST)
+    shifts, fits = (np.array(each) for each in zip(*fields, strict=True))
+
+    def follow(step: int, offsets: Floats) -> None:
+        shifts[step], fits[step] = (pull_back(each, offsets, cv2.INTER_NEAREST) for each in fields[step])
+
+    ahead, behind = np.zeros_like(shifts[own]), np.zeros_like(shifts[own])
+    for later in range(own + 1, len(fields)):
+        ahead += shifts[later - 1] / CELL
+        follow(later, ahead)
     for earlier in range(own - 1, -1, -1):
         # Flow points forwards, so where a point came from is guessed by its next shift, and then corrected.
-        guess = fields[earlier + 1][..., :2] / CELL
-        found = pull_back(fields[earlier], behind - guess, cv2.INTER_NEAREST)[..., :2] / CELL
-        behind -= (guess + found) / 2
-        fields[earlier] = pull_back(fields[earlier], behind, cv2.INTER_NEAREST)
-    x, y, fits = np.moveaxis(np.array(fields), 3, 0)
-    return x + 1j * y, fits
+        guess = shifts[earlier + 1] / CELL
+        behind -= (guess + pull_back(fields[earlier][0], behind - guess, cv2.INTER_NEAREST) / CELL) / 2
+        follow(earlier, behind)
+    return shifts.view(np.complex64)[..., 0], fits
 
 
 def _counted(shifts: NDArray[np.complex64], fits: Floats, weights: Floats, own: int) -> Floats:

@@ -16,7 +16,7 @@ from typing import TypeVar, cast
 from metric_impl.errors import CannotRun, DeviceLost, Failed
 from metric_impl.evidence import Outcome, VideoFormat
 from metric_impl.job import Job
-from worldatlas_assets.workers import child
+from metric_impl.workers import child
 
 T = TypeVar("T")
 Outcomes = dict[str, Outcome]
@@ -25,7 +25,7 @@ PROGRAM = """\
 import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 sys.path[:] = sys.argv[2:]
-from worldatlas_assets.workers.child import serve
+from metric_impl.workers.child import serve
 serve(int(sys.argv[1]))
 """
 
