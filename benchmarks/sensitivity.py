@@ -173,9 +173,15 @@ def moved(offset):
     return drawn_over(lambda clip, n, unit, rng: shifted(clip.frames[0], *unit * np.array(offset(n, rng))))
 
 
-def half_cut(clip, n, *_):
-    still, half = clip.frames[0], len(clip.frames[0]) // 2
-    return np.vstack([still[:half], still[::-1, ::-1][half:] if n % 2 else still[half:]])
+def half_cut(pictures):
+    """The lower half goes through so many pictures: its own, and others from the frame upside down."""
+
+    def draw(clip, n, *_):
+        still, half = clip.frames[0], len(clip.frames[0]) // 2
+        other = np.roll(still[::-1, ::-1], np.random.default_rng(n % pictures).integers(SIDE, size=2), (0, 1))
+        return np.vstack([still[:half], (other if n % pictures else still)[half:]])
+
+    return drawn_over(draw)
 
 
 def grainy(clip, n, unit, rng):
@@ -194,9 +200,12 @@ FAKES = {
     "Shaken to and fro by 16": moved(lambda n, rng: (16 * (-1) ** n, 0)),
     "Shaken at random by 16": moved(lambda n, rng: rng.uniform(-16, 16, 2)),
     "Shaken at random by 32": moved(lambda n, rng: rng.uniform(-32, 32, 2)),
+    "Shaken at random by 64": moved(lambda n, rng: rng.uniform(-64, 64, 2)),
     "The subject shaken by 8": drawn_over(subject_shaken),
     "Swayed by 16 at 2 Hz": moved(lambda n, rng: (16 * np.sin(np.pi * n / 3), 0)),
-    "Half of it cuts": drawn_over(half_cut),
+    "Half of it cuts": half_cut(2),
+    "Half of it cuts, among 3": half_cut(3),
+    "Half of it cuts, among 24": half_cut(24),
     "Flicker": drawn_over(lambda clip, n, *_: clip.frames[0] * (1 + 0.3 * (-1) ** n)),
     "Coarse grain": drawn_over(grainy),
 }

@@ -136,6 +136,8 @@ class Scorer:
         self.recipe = Recipe.with_local_weights(chosen, self.stages)
         # A torch.device is named as we name ours.
         self.device = check_device(str(device))
+        self.at_once = 1
+        """How many videos `score_all` is working on."""
 
     def job(
         self,
@@ -197,6 +199,7 @@ class Scorer:
                 break
         remaining = chain(first, later)
         if team := light_team(stages, len(first), self.device):
+            self.at_once = len(team.workers)
             with closing(team):
                 for job, outcomes in team.in_order(remaining):
                     on_pass(outcomes)

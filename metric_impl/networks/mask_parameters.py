@@ -7,4 +7,4 @@ from metric_impl.parameters import NetworkParameters
 
 class MaskParameters(NetworkParameters):
     network: Literal["sam2_base_plus", "sam2_tiny"]
-    image_size: Literal[256, 512, 1024]
+    image_size: Literal[192, 256, 512, 1024]

@@ -65,6 +65,7 @@ def score(
         results = scorer.score_all(jobs, lambda found: progress.advance(found, len(jobs) - len(done)))
         for path, by_metric in zip(paths, results, strict=True):
             done.append(path)
+            progress.workers = scorer.at_once
             for found in by_metric.values():
                 scores.append((path, found))
                 if as_json:

@@ -28,7 +28,7 @@ SPEED = Stage(
     "How fast the picture moves, twelve times a second.",
     SpeedFacts,
     reads=[Input.FPS],
-    cost=lambda _, video: 4e-9 * pixels(video) + 0.1 * seconds(video),
+    cost=lambda _, video: 4e-9 * pixels(video) + 0.07 * seconds(video),
     version=2,
     light=True,
 )
@@ -36,7 +36,7 @@ SALIENCE = Stage(
     "salience",
     "How fast the subject and its background move, twelve times a second.",
     SalienceFacts,
-    SalienceParameters(network="sam2_tiny", image_size=256, rate=1),
+    SalienceParameters(network="sam2_tiny", image_size=192, rate=1),
     reads=[Input.FPS, Input.MASKS],
     network=Network(build, lambda salience: [salience.network]),
     cost=lambda sam, video: seconds(video) * 0.3 * sam.rate * math.pow(sam.image_size / 512, 2),

@@ -68,16 +68,16 @@ class StandardClip:
         return cls(video, times, duration, picture)
 
     def samples(self, shown: dict[float, Thumbnail]) -> Iterator[Sample]:
-        """The frames on screen at each tick, and the last. `shown` gets those that are not blank."""
+        """The frames on screen at each tick, and the last. `shown` gets every frame that is not blank."""
         scale = SHORT_SIDE / min(self.picture.size)
         size = round(self.picture.size[0] * scale), round(self.picture.size[1] * scale)
         wanted = on_screen(self.times, TICK) | {0, len(self.times) - 1}
-        for index, frame in _pick(self.video, wanted):
+        for index, frame in _pick(self.video, range(len(self.times))):
             time, rgb = self.times[index], frame[self.picture.window]
-            grey = resized(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size)
-            if not is_blank(small := thumbnail(grey)):
+            if not (blank := is_blank(small := thumbnail(rgb))):
                 shown[time] = small
-            yield Sample(index, time, rgb, grey, time not in shown)
+            if index in wanted:
+                yield Sample(index, time, rgb, resized(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size), blank)
 
 
 def on_screen(times: Sequence[float], interval: float) -> set[int]:

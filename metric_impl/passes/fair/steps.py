@@ -28,6 +28,8 @@ _ROUNDING = 0.005
 _MATCHED = 0.6
 # Shares of matched cells: below the first there is a cut, and below the second flow may have lost its way.
 _CUT, _DOUBTFUL = 0.2, 0.5
+# A loop has up to so many pictures, and its rounds differ by less than this share of a step's change.
+_LOOP, _SAME_ROUND = 4, 0.25
 _SEARCH_SIZE = 96, 96
 
 
@@ -99,13 +101,16 @@ def find_steps(samples: Iterable[Sample], duration: float) -> Iterator[tuple[Fra
     start = next(remaining)
     first, change, seconds = Picture(start.grey, start.blank), 0.0, 0.0
     velocities = np.zeros((*first.textured.shape, 2), np.float32)
+    recent = [_cells(start.grey)]
     for sample in remaining:
-        difference = float(np.abs(_cells(sample.grey) - _cells(start.grey)).max())
+        difference = float(np.abs((cells := _cells(sample.grey)) - recent[0]).max())
         # An encoder goes on mending a frame that is repeated, the more so the more had just changed.
         if difference <= max(_REPEAT_NOISE, (sample.time - start.time < 1.5 * TICK) * _REPEAT_SHARE * change):
             continue
         last, change, seconds = Picture(sample.grey, sample.blank), difference, sample.time - start.time
         step, sure = _step(start.frame, seconds, first, last, velocities * np.float32(seconds))
+        recent = [cells, *recent[: _LOOP + 1]]
+        step = replace(step, fit=step.fit * ~_looping(recent))
         velocities = step.shifts * sure[..., None] / np.float32(seconds)
         yield start.rgb, step
         start, first = sample, last
@@ -141,6 +146,17 @@ def _step(frame: int, seconds: float, first: Picture, last: Picture, guess: Floa
     shifts, fit = match.shifts.astype(np.float16), match.fit.astype(np.float16)
     sure = match.own & match.textured & (fit > _MATCHED)
     return Step(frame, seconds, shifts, fit, match.textured, match.camera), sure
+
+
+def _looping(recent: list[Floats]) -> Mask:
+    """The cells that go through a change that they have just been through. The latest picture is first."""
+
+    def change(later: int, earlier: int) -> NDArray[Any]:
+        return cv2.blur(cv2.absdiff(recent[later], recent[earlier]), (5, 5))
+
+    rounds = [np.maximum(change(0, back), change(1, back + 1)) for back in range(2, len(recent) - 1)]
+    now = change(0, 1)
+    return np.asarray(np.min([now, *rounds], axis=0) + 1 < _SAME_ROUND * now)
 
 
 def _still(frame: int, seconds: float, picture: Picture, why: Unearned | None) -> Step:

@@ -23,6 +23,8 @@ _HEADWAY = 0.1, 0.9
 _STRAIGHT, _STEADY = (0.6, 0.9), (0.0, 0.4)
 # The mean fit along a track. Flow finds some in grain and between unrelated pictures.
 _BORNE_OUT = 0.35, 0.55
+# The mean fit in a square of so many cells. Where flow keeps failing, what it does find is chance.
+_LEGIBLE, _SQUARE = (0.44, 0.52), (25, 25)
 # A shift counts for at most this many times the longest other one of its track. More is a jump.
 # So is a whole step that is as many times as fast as each of so many on either side.
 _JUMP, _NEIGHBOURS = 3, 3
@@ -81,8 +83,10 @@ def travel(steps: Sequence[Step]) -> Iterator[tuple[Speeds, Unearned | None]]:
         weights = _hann((times - np.clip(time, reach, ends[-1] - reach)) / reach).astype(np.float32)
         first, last = np.flatnonzero(weights)[[0, -1]]
         near, own = slice(first, last + 1), index - first
-        shifts, fits = _tracks([field(each) for each in range(first, last + 1)], own)
-        counted = Speeds(steps[index], _counted(shifts - tremors[near], fits, weights[near], own))
+        fields = [field(each) for each in range(first, last + 1)]
+        shifts, fits = _tracks(fields, own)
+        legible = _legible([fit for _, fit in fields], [step.textured for step in steps[near]], weights[near])
+        counted = Speeds(steps[index], legible * _counted(shifts - tremors[near], fits, weights[near], own))
         nowhere = max(counted.fastest(), STILL) < _NOWHERE * seen[index]
         yield counted, steps[index].unearned or ("nowhere" if nowhere else None)
 
@@ -140,6 +144,13 @@ def _counted(shifts: NDArray[np.complex64], fits: Floats, weights: Floats, own: 
     sure = np.maximum(_ramp(headway, _STRAIGHT), _ramp(steadiness, _STEADY)) * _ramp(mean(fits), _BORNE_OUT)
     length = np.minimum(lengths[own], _JUMP * np.delete(lengths, own, axis=0).max(axis=0))
     return np.asarray(length * _ramp(headway, _HEADWAY) * sure, np.float32)
+
+
+def _legible(fits: Sequence[Floats], textured: Sequence[Mask], weights: Floats) -> Floats:
+    """By cell, the credit that its place earns. Tracks cannot tell, since they leave such places."""
+    shares = np.array(textured) * (weights / weights.sum())[:, None, None]
+    total, count = (cv2.blur(each.sum(axis=0), _SQUARE) + 0.01 for each in (shares * fits, shares))
+    return _ramp(cv2.erode(total / count, np.ones(_SQUARE, np.uint8)), _LEGIBLE)
 
 
 def _without_marks(speeds: Floats) -> Floats:
