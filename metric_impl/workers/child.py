@@ -84,7 +84,7 @@ def rehearse(job: Job, device: str) -> None:
     from metric_impl.inputs.memory import video_of
 
     picture = np.random.default_rng(0).integers(64, 192, (128, 160, 3), np.uint8)
-    video = video_of([np.roll(picture, n, axis=1) for n in range(4)], 16)
+    video = video_of([np.roll(picture, n, axis=1) for n in range(4)], 4)
     score(replace(job, video=video, read_as=AS_WRITTEN), device)
 
 

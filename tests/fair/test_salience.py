@@ -7,7 +7,11 @@ from PIL import Image
 from benchmarks import sensitivity
 from benchmarks.sensitivity import CHANGES, raw_values
 from metric_impl import score_video
+from metric_impl.engine import run_job
 from metric_impl.inputs.encode import write_h264
+from metric_impl.passes.fair.standard import SHORT_SIDE
+from metric_impl.passes.fair.steps import CELL
+from metric_impl.scoring import Scorer
 from tests.fair.films import HEIGHT, WIDTH, film, pan, salience_of, texture
 
 pytestmark = pytest.mark.usefixtures("sam2_tiny")
@@ -135,3 +139,11 @@ def test_the_benchmark_prints_a_row_a_change(tmp_path, capsys):
     assert header == "| The same clip | `motion_speed` | `subject_salience` |"
     assert float(unchanged.split()[3]) == pytest.approx(0.3, rel=0.05)
     assert frozen == "| Frozen | × 0.00 (× 0.00) | × 0.00 (× 0.00) |"
+
+
+def test_the_flow_carries_a_slow_subjects_mask_between_sams_pictures():
+    clip, speed = film((0.08, 0), seconds=0.9), 0.08 * SHORT_SIDE / CELL
+    scorer = Scorer([], "fair", None, [], "cpu")
+    evidence = run_job(scorer.job(np.stack(clip.frames), [clip.mask], fps=clip.fps))["salience"]
+    first, last = (np.argwhere(mask)[:, 1].mean() for mask in evidence.arrays["subjects"][[0, -1]])
+    assert last - first == pytest.approx(speed * sum(evidence.facts["durations"][:-1]), rel=0.15)
