@@ -23,8 +23,8 @@ _END_SECONDS, _END_SHARE = 0.6, 0.25
 _USUAL_FPS = 16
 # Likeness, from 0 to 1: of the layout, which spares the search, and of all that is compared.
 _SAME_LAYOUT, _SAME_SCENE = 0.7, 0.37
-# The lengths of wipes and dissolves, in seconds. Halfway, this share of the change at most is no blend.
-_TRANSITIONS, _NO_BLEND = (0.25, 0.5, 1.0), 0.1
+# The seconds of wipes and dissolves. On the way, at most this share of the change is no blend.
+_TRANSITIONS, _NO_BLEND = (0.25, 0.5, 1.0), 0.12
 _ZOOMS = [2 ** (eighths / 8) for eighths in range(11)]
 
 
@@ -89,8 +89,9 @@ def scene_changes(shown: dict[float, Thumbnail]) -> Iterator[tuple[float, float]
         spans += [(first, last) for first, last in dict.fromkeys(zip(*ends, strict=True)) if last > first + 1]
     taken = np.zeros(len(times), np.bool_)
     for first, last in spans:
-        before, middle, after = pictures[[first, (first + last) // 2, last]].astype(np.float32)
-        if not taken[first:last].any() and _is_blend(before, middle, after) and not _related(before, after):
+        before, *quarters, after = pictures[first + np.arange(5) * (last - first) // 4].astype(np.float32)
+        blended = all(_is_blend(before, each, after) for each in quarters)
+        if blended and not taken[first:last].any() and not _related(before, after):
             taken[first:last] = True
             yield times[first], times[last]
 

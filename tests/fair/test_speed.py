@@ -229,3 +229,9 @@ def test_speed_needs_no_torch_and_no_weights(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.split() == ["scored", "False"], done.stderr
+
+
+def test_a_fast_pan_keeps_its_speed_where_thumbnails_take_it_for_a_wipe(monkeypatch):
+    monkeypatch.setattr("metric_impl.passes.fair.evidence.scene_changes", lambda _: [(0.0, 0.5)])
+    assert speed_of(pan(1.5)).raw == pytest.approx(1.5, rel=0.05)
+    assert speed_of(pan(0.2)).raw == pytest.approx(0.1, rel=0.15)

@@ -11,7 +11,7 @@ from metric_impl.inputs.flags import Thumbnail, scene_changes
 from metric_impl.inputs.masks import Prompts
 from metric_impl.networks.interfaces import Frame, Mask
 from metric_impl.passes.fair.records import FASTEST_SHOWN, SalienceFacts, SpeedFacts, StepFacts
-from metric_impl.passes.fair.standard import StandardClip
+from metric_impl.passes.fair.standard import SHORT_SIDE, StandardClip
 from metric_impl.passes.fair.steps import Step, find_steps
 from metric_impl.passes.fair.travel import Speeds, background_of, travel
 
@@ -75,8 +75,10 @@ class Motion:
         steps = list(self._found)
         starts = [self._clip.times[step.frame] for step in steps]
         for start, end in scene_changes(self._shown):
-            for index in range(bisect_right(starts, start) - 1, bisect_left(starts, end)):
-                steps[index] = steps[index].voided("cut")
+            during = slice(max(0, bisect_right(starts, start) - 1), bisect_left(starts, end))
+            # On thumbnails a fast pan can look like a wipe.
+            if np.linalg.norm(sum(step.camera for step in steps[during])) < SHORT_SIDE / 4:
+                steps[during] = [step.voided("cut") for step in steps[during]]
         counted, unearned = zip(*travel(steps), strict=True)
         facts: StepFacts = {
             "frames": [step.frame for step in steps],
