@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from metric_impl.inputs.flags import best_view, is_blank
+from metric_impl.inputs.flags import best_view
 from metric_impl.networks.interfaces import Floats, Frame, Mask
 from metric_impl.passes.fair.records import Unearned
 from metric_impl.passes.fair.standard import TICK, Grey, Sample, resized
@@ -28,6 +28,8 @@ _ROUNDING = 0.005
 _MATCHED = 0.6
 # Shares of matched cells: below the first there is a cut, and below the second flow may have lost its way.
 _CUT, _DOUBTFUL = 0.2, 0.5
+# A loop has up to so many pictures, and its rounds differ by less than this share of a step's change.
+_LOOP, _SAME_ROUND = 4, 0.25
 _SEARCH_SIZE = 96, 96
 
 
@@ -53,14 +55,14 @@ class Step:
 
 
 class Picture:
-    def __init__(self, grey: Grey) -> None:
+    def __init__(self, grey: Grey, blank: bool = False) -> None:
         self.grey = grey
         # Without the finest grain, which formats change, and the broad light, which flicker changes.
         fine, broad = (cv2.GaussianBlur(grey.astype(np.float32), (6 * s + 1,) * 2, s) for s in (1, 3))
         self.detail: Floats = np.asarray(fine - broad, np.float32)
         self.energy = _local(np.square(self.detail))
         self.textured: Mask = self.energy > _FAINTEST_DETAIL
-        self.blank = is_blank(grey) or not self.textured.any()
+        self.blank = blank or not self.textured.any()
 
     def compare(self, detail: Floats) -> tuple[Floats, Floats]:
         """By cell: the squared error that is left at the best contrast, and the fit from 0 to 1."""
@@ -97,15 +99,18 @@ def find_steps(samples: Iterable[Sample], duration: float) -> Iterator[tuple[Fra
     """Each step with its first picture. A picture keeps the time at which it was first seen."""
     remaining = iter(samples)
     start = next(remaining)
-    first, change, seconds = Picture(start.grey), 0.0, 0.0
+    first, change, seconds = Picture(start.grey, start.blank), 0.0, 0.0
     velocities = np.zeros((*first.textured.shape, 2), np.float32)
+    recent = [_cells(start.grey)]
     for sample in remaining:
-        difference = float(np.abs(_cells(sample.grey) - _cells(start.grey)).max())
+        difference = float(np.abs((cells := _cells(sample.grey)) - recent[0]).max())
         # An encoder goes on mending a frame that is repeated, the more so the more had just changed.
         if difference <= max(_REPEAT_NOISE, (sample.time - start.time < 1.5 * TICK) * _REPEAT_SHARE * change):
             continue
-        last, change, seconds = Picture(sample.grey), difference, sample.time - start.time
+        last, change, seconds = Picture(sample.grey, sample.blank), difference, sample.time - start.time
         step, sure = _step(start.frame, seconds, first, last, velocities * np.float32(seconds))
+        recent = [cells, *recent[: _LOOP + 1]]
+        step = replace(step, fit=step.fit * ~_looping(recent))
         velocities = step.shifts * sure[..., None] / np.float32(seconds)
         yield start.rgb, step
         start, first = sample, last
@@ -132,7 +137,8 @@ def _step(frame: int, seconds: float, first: Picture, last: Picture, guess: Floa
         _, matrix = best_view(
             *(resized(each.grey, _SEARCH_SIZE).astype(np.float32) for each in (first, last))
         )
-        view = _places(first.grey) * (matrix[0, 0] - 1) + matrix[:, 2] * size / _SEARCH_SIZE
+        places = np.dstack(list(np.indices(first.grey.shape))[::-1])
+        view = places * (matrix[0, 0] - 1) + matrix[:, 2] * size / _SEARCH_SIZE
         again = Match(first, last, None, view.astype(np.float32))
         match = again if again.matched > match.matched + _CUT else match
     if match.matched < _CUT:
@@ -142,15 +148,27 @@ def _step(frame: int, seconds: float, first: Picture, last: Picture, guess: Floa
     return Step(frame, seconds, shifts, fit, match.textured, match.camera), sure
 
 
+def _looping(recent: list[Floats]) -> Mask:
+    """The cells that go through a change that they have just been through. The latest picture is first."""
+
+    def change(later: int, earlier: int) -> NDArray[Any]:
+        return cv2.blur(cv2.absdiff(recent[later], recent[earlier]), (5, 5))
+
+    rounds = [np.maximum(change(0, back), change(1, back + 1)) for back in range(2, len(recent) - 1)]
+    now = change(0, 1)
+    return np.asarray(np.min([now, *rounds], axis=0) + 1 < _SAME_ROUND * now)
+
+
 def _still(frame: int, seconds: float, picture: Picture, why: Unearned | None) -> Step:
     fit = np.ones(picture.textured.shape, np.float16)
     return Step(frame, seconds, np.dstack([0 * fit] * 2), fit, picture.textured, np.zeros(2, np.float32), why)
 
 
 def _search(first: Grey, last: Grey, guess: Floats | None) -> Floats:
-    """At half scale, with the quick preset's effort."""
+    """At half scale, and unrefined: `_correction` does that in less time."""
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     search.setFinestScale(1)
+    search.setVariationalRefinementIterations(0)
     return np.asarray(search.calc(first, last, guess), np.float32)  # type: ignore[arg-type]
 
 
@@ -165,13 +183,10 @@ def _correction(detail: Floats, error: Floats) -> Floats:
     return np.asarray(correction, np.float32)
 
 
-def _places(image: NDArray[Any]) -> NDArray[Any]:
-    return np.dstack(list(np.indices(image.shape[:2]))[::-1])
-
-
 def _stays_in_view(shifts: Floats) -> Mask:
-    ends = _places(shifts) + shifts / CELL
-    return np.asarray(((ends > -1) & (ends < shifts.shape[1::-1])).all(axis=2))
+    rows, columns = np.indices(shifts.shape[:2], sparse=True)
+    x, y = columns + shifts[..., 0] / CELL, rows + shifts[..., 1] / CELL
+    return np.asarray((x > -1) & (y > -1) & (x < columns.size) & (y < rows.size))
 
 
 def _cells(image: NDArray[Any]) -> Floats:

@@ -1,6 +1,7 @@
 """From each step's shifts to the speeds that count: those of motion that goes somewhere."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -22,6 +23,8 @@ _HEADWAY = 0.1, 0.9
 _STRAIGHT, _STEADY = (0.6, 0.9), (0.0, 0.4)
 # The mean fit along a track. Flow finds some in grain and between unrelated pictures.
 _BORNE_OUT = 0.35, 0.55
+# The mean fit in a square of so many cells. Where flow keeps failing, what it does find is chance.
+_LEGIBLE, _SQUARE = (0.44, 0.52), (25, 25)
 # A shift counts for at most this many times the longest other one of its track. More is a jump.
 # So is a whole step that is as many times as fast as each of so many on either side.
 _JUMP, _NEIGHBOURS = 3, 3
@@ -70,13 +73,20 @@ def travel(steps: Sequence[Step]) -> Iterator[tuple[Speeds, Unearned | None]]:
     ends = np.cumsum(spans := seconds.clip(max=_LONGEST_STEP))
     times, reach = ends - spans / 2, min(_TRACK_SECONDS, ends[-1]) / 2
     tremors = np.array(list(_tremors(steps, times)), np.complex64)[:, None, None]
+
+    @lru_cache(maxsize=32)
+    def field(index: int) -> tuple[Floats, Floats]:
+        return steps[index].shifts.astype(np.float32), steps[index].fit.astype(np.float32)
+
     for index, time in enumerate(times):
         # Near an end of the clip the track keeps its length: half of one would not even out a shake.
         weights = _hann((times - np.clip(time, reach, ends[-1] - reach)) / reach).astype(np.float32)
         first, last = np.flatnonzero(weights)[[0, -1]]
         near, own = slice(first, last + 1), index - first
-        shifts, fits = _tracks(steps[near], own)
-        counted = Speeds(steps[index], _counted(shifts - tremors[near], fits, weights[near], own))
+        fields = [field(each) for each in range(first, last + 1)]
+        shifts, fits = _tracks(fields, own)
+        legible = _legible([fit for _, fit in fields], [step.textured for step in steps[near]], weights[near])
+        counted = Speeds(steps[index], legible * _counted(shifts - tremors[near], fits, weights[near], own))
         nowhere = max(counted.fastest(), STILL) < _NOWHERE * seen[index]
         yield counted, steps[index].unearned or ("nowhere" if nowhere else None)
 
@@ -100,21 +110,23 @@ def _tremors(steps: Sequence[Step], times: NDArray[Any]) -> Iterator[complex]:
         yield tremor * _TREMOR / max(_TREMOR, abs(tremor)) if camera else 0
 
 
-def _tracks(steps: Sequence[Step], own: int) -> tuple[NDArray[np.complex64], Floats]:
+def _tracks(fields: Sequence[tuple[Floats, Floats]], own: int) -> tuple[NDArray[np.complex64], Floats]:
     """The shift, as x + iy, and the fit in each step of what is in each cell at step `own`."""
-    fields: list[Floats] = [np.dstack([step.shifts, step.fit]).astype(np.float32) for step in steps]
-    ahead, behind = np.zeros((2, *steps[own].shifts.shape), np.float32)
-    for later in range(own + 1, len(steps)):
-        ahead += fields[later - 1][..., :2] / CELL
-        fields[later] = pull_back(fields[later], ahead, cv2.INTER_NEAREST)
+    shifts, fits = (np.array(each) for each in zip(*fields, strict=True))
+
+    def follow(step: int, offsets: Floats) -> None:
+        shifts[step], fits[step] = (pull_back(each, offsets, cv2.INTER_NEAREST) for each in fields[step])
+
+    ahead, behind = np.zeros_like(shifts[own]), np.zeros_like(shifts[own])
+    for later in range(own + 1, len(fields)):
+        ahead += shifts[later - 1] / CELL
+        follow(later, ahead)
     for earlier in range(own - 1, -1, -1):
         # Flow points forwards, so where a point came from is guessed by its next shift, and then corrected.
-        guess = fields[earlier + 1][..., :2] / CELL
-        found = pull_back(fields[earlier], behind - guess, cv2.INTER_NEAREST)[..., :2] / CELL
-        behind -= (guess + found) / 2
-        fields[earlier] = pull_back(fields[earlier], behind, cv2.INTER_NEAREST)
-    x, y, fits = np.moveaxis(np.array(fields), 3, 0)
-    return x + 1j * y, fits
+        guess = shifts[earlier + 1] / CELL
+        behind -= (guess + pull_back(fields[earlier][0], behind - guess, cv2.INTER_NEAREST) / CELL) / 2
+        follow(earlier, behind)
+    return shifts.view(np.complex64)[..., 0], fits
 
 
 def _counted(shifts: NDArray[np.complex64], fits: Floats, weights: Floats, own: int) -> Floats:
@@ -132,6 +144,13 @@ def _counted(shifts: NDArray[np.complex64], fits: Floats, weights: Floats, own: 
     sure = np.maximum(_ramp(headway, _STRAIGHT), _ramp(steadiness, _STEADY)) * _ramp(mean(fits), _BORNE_OUT)
     length = np.minimum(lengths[own], _JUMP * np.delete(lengths, own, axis=0).max(axis=0))
     return np.asarray(length * _ramp(headway, _HEADWAY) * sure, np.float32)
+
+
+def _legible(fits: Sequence[Floats], textured: Sequence[Mask], weights: Floats) -> Floats:
+    """By cell, the credit that its place earns. Tracks cannot tell, since they leave such places."""
+    shares = np.array(textured) * (weights / weights.sum())[:, None, None]
+    total, count = (cv2.blur(each.sum(axis=0), _SQUARE) + 0.01 for each in (shares * fits, shares))
+    return _ramp(cv2.erode(total / count, np.ones(_SQUARE, np.uint8)), _LEGIBLE)
 
 
 def _without_marks(speeds: Floats) -> Floats:
