@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +28,6 @@ from metric_impl.passes.base import Clip, Pass, Stage
 MAX_BATCH_DIVISOR = 16
 OUT_OF_MEMORY = "out_of_memory"
 LIBRARIES = ("cv2", "av", "PIL", "torch", "transformers", "jax")
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +92,7 @@ def _run_pass(job: Job, device: str) -> dict[str, Outcome]:
     return outcomes
 
 
-def halving_batches(attempt: Callable[[], T], starved: Callable[[T], Collection[Any]]) -> T:
+def halving_batches[T](attempt: Callable[[], T], starved: Callable[[T], Collection[Any]]) -> T:
     """Tries again with smaller batches while `starved` finds networks that ran out of memory."""
     result, divisor, slowed = attempt(), 1, list[Any]()
     while divisor < MAX_BATCH_DIVISOR and (networks := starved(result)):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from metric_impl.errors import SettingsError, require_known, unknown
 from metric_impl.metrics.base import Metric
@@ -11,7 +11,6 @@ from metric_impl.passes.base import Input, Pass, Stage
 from metric_impl.plugins import Declarations, PluginFile, find
 from metric_impl.weights.checkpoints import BUILT_IN, CHECKPOINTS
 
-Declared = TypeVar("Declared", Pass, Stage[Any], Metric)
 # Names become folders, asset keys and the tables of a protocol.
 NAME = re.compile(r"(?!(overall|metrics|suites|boards|weights|extends)$)[A-Za-z][A-Za-z0-9_]*")
 
@@ -107,7 +106,7 @@ def load_registry(plugins: tuple[PluginFile, ...] = ()) -> Registry:
     return Registry(find(plugins))
 
 
-def _enter(known: dict[str, Declared], declared: Declared) -> None:
+def _enter[Declared: (Pass, Stage[Any], Metric)](known: dict[str, Declared], declared: Declared) -> None:
     kind = type(declared).__name__.lower()
     if not NAME.fullmatch(declared.name):
         raise SettingsError(f"a {kind} cannot be named {declared.name!r}. Use letters, digits and _.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from os.path import commonprefix
-from typing import TypeVar
 
 import streamlit as st
 
@@ -14,8 +13,6 @@ from worldatlas_assets.presentation.records import Records
 from worldatlas_assets.rankings import Board, Grid, Scope, boards
 from worldatlas_assets.rankings.choices import NOTHING_TO_RANK
 from worldatlas_assets.rankings.grid import named
-
-T = TypeVar("T")
 
 ANY = ""
 # What a selector has room for on a phone.
@@ -94,7 +91,9 @@ class Controls:
             raise CannotRun("No case has both this style and this motion category.")
         return scope
 
-    def part(self, label: str, name: str, items: Sequence[T], size: int, including: int = 0) -> Sequence[T]:
+    def part[T](
+        self, label: str, name: str, items: Sequence[T], size: int, including: int = 0
+    ) -> Sequence[T]:
         """`size` of the items at a time, at first those around the one at `including`."""
         if len(items) <= size:
             return items

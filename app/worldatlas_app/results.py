@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from duckdb import DuckDBPyConnection
 
@@ -28,9 +28,6 @@ from worldatlas_assets.rankings import (
 from worldatlas_assets.rankings.unscored import unscored as read_unscored
 from worldatlas_assets.workspace.layout import DATABASE_FILE, WORKSPACE_VARIABLE
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 
 def workspace() -> Path:
     return Path(os.environ.get(WORKSPACE_VARIABLE, ".")).absolute()
@@ -51,7 +48,7 @@ def readable() -> bool:
         return False
 
 
-def cached(read: Callable[Concatenate[DuckDBPyConnection, P], T], size: int = 16) -> Callable[P, T]:
+def cached[**P, T](read: Callable[Concatenate[DuckDBPyConnection, P], T], size: int = 16) -> Callable[P, T]:
     """Callers share what it returns and must not change it."""
 
     @lru_cache(size)

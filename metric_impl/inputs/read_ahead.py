@@ -4,16 +4,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
-
-Frame = TypeVar("Frame")
-Result = TypeVar("Result")
 
 FRAMES_AHEAD = 16
 MAX_THREADS = 8
 
 
-def read_ahead(frames: Iterable[Frame], device: str) -> Iterator[Frame]:
+def read_ahead[Frame](frames: Iterable[Frame], device: str) -> Iterator[Frame]:
     """The same frames and the same exception. On a CPU there is no idle core to gain."""
     source = iter(frames)
     if device == "cpu":
@@ -26,7 +22,7 @@ def read_ahead(frames: Iterable[Frame], device: str) -> Iterator[Frame]:
             yield frame
 
 
-def map_frames(
+def map_frames[Frame, Result](
     function: Callable[[Frame], Result], frames: Iterable[Frame], device: str, cores: int
 ) -> Iterator[Result]:
     """`map` on several threads, for work that releases the GIL. Only the caller's thread reads `frames`.

@@ -3,21 +3,19 @@
 import logging
 from collections.abc import Callable, Sequence
 from functools import cache, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
 from metric_impl.devices import BREAKS_CUDA, is_out_of_memory
 
-Function = TypeVar("Function", bound=Callable[..., Tensor])
-
 log = logging.getLogger(__name__)
 
 can_compile = True
 
 
-def fused(function: Function) -> Function:
+def fused[Function: Callable[..., Tensor]](function: Function) -> Function:
     """One pass over memory for a chain of pointwise operators. Its first argument is a tensor."""
 
     @cache

@@ -5,15 +5,12 @@ import math
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 MAX_WORKERS = 16
 CACHE_LINE_BYTES = 64
@@ -42,7 +39,7 @@ class Workers:
         self._pool.shutdown(cancel_futures=True)
         vars(_thread).clear()
 
-    def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+    def map[Job, Result](self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
         return list(self._pool.map(torch.inference_mode()(work), jobs))
 
     def share(self, network: Callable[..., Tensor], *inputs: Tensor, overlap: int = 0) -> Tensor:

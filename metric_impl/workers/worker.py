@@ -11,14 +11,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 from metric_impl.errors import CannotRun, DeviceLost, Failed
 from metric_impl.evidence import Outcome, VideoFormat
 from metric_impl.job import Job
 from metric_impl.workers import child
 
-T = TypeVar("T")
 Outcomes = dict[str, Outcome]
 # Ctrl-C reaches every process of the terminal, and it is the parent's to handle.
 PROGRAM = """\
@@ -71,7 +70,7 @@ class Worker:
             finally:
                 self._investigating = False
 
-    def call(self, function: Callable[..., T], *arguments: object) -> T:
+    def call[T](self, function: Callable[..., T], *arguments: object) -> T:
         with self._turn:
             if self._process and self._process.poll() is not None:
                 self._kill()  # It died while it had nothing to do.

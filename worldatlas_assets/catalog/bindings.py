@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, NotRequired
+from typing import Any, NotRequired, TypedDict
 
 from pydantic import ConfigDict, TypeAdapter, with_config
-from typing_extensions import TypedDict
 
 from worldatlas_assets.catalog.records import read_lines
 from worldatlas_assets.workspace.settings import GeometryAsWritten

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO, TypeVar
+from typing import Any, NamedTuple, TextIO
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
@@ -43,8 +43,6 @@ class Header(NamedTuple):
     delimiter: str
 
 
-R = TypeVar("R", bound=Record)
-T = TypeVar("T")
 Rows = Iterator[tuple[int, dict[str, Any]]]
 
 
@@ -53,7 +51,7 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _MISREAD.fullmatch(cell) else cell
 
 
-def read_records(path: Path, kind: type[R]) -> Iterator[tuple[int, R]]:
+def read_records[R: Record](path: Path, kind: type[R]) -> Iterator[tuple[int, R]]:
     """Each record with its line number."""
     return ((number, validated(path, number, kind, row)) for number, row in read_rows(path, "sample_id"))
 
@@ -66,7 +64,7 @@ def read_rows(path: Path, key: str | None) -> Rows:
             yield number, {name: value for name, value in row.items() if not _blank(value)}
 
 
-def validated(path: Path, number: int, kind: type[R], row: dict[str, Any]) -> R:
+def validated[R: Record](path: Path, number: int, kind: type[R], row: dict[str, Any]) -> R:
     try:
         return kind.model_validate(row)
     except ValidationError as error:
@@ -78,7 +76,7 @@ def column_name(written: str) -> str:
     return "_".join(written.lower().split())
 
 
-def read_lines(path: Path, kind: TypeAdapter[T]) -> Iterator[T]:
+def read_lines[T](path: Path, kind: TypeAdapter[T]) -> Iterator[T]:
     """JSON Lines that a program wrote, taken as they are."""
     with _opened(path) as file:
         for number, line in _within_limit(path, _lines(file)):
@@ -123,7 +121,7 @@ def _at(path: Path, number: int, problem: str) -> SettingsError:
     return SettingsError(f"{path}, line {number}: {problem}")
 
 
-def _within_limit(path: Path, rows: Iterable[T]) -> Iterator[T]:
+def _within_limit[T](path: Path, rows: Iterable[T]) -> Iterator[T]:
     for count, row in enumerate(rows):
         if count >= MAX_RECORDS:
             raise SettingsError(f"{path} has more than {MAX_RECORDS:,} records, the limit. Split it.")

@@ -90,7 +90,7 @@ def free_port(wanted: int | None, usual: int) -> int:
     raise CannotRun(f"Port {wanted or usual} is in use. Choose another with --port.")
 
 
-def warn_if_unofficial(connection: "duckdb.DuckDBPyConnection") -> None:
+def warn_if_unofficial(connection: duckdb.DuckDBPyConnection) -> None:
     query = "SELECT unofficial_because FROM protocols WHERE is_current AND NOT official"
     for (because,) in connection.execute(query).fetchall():
         warn(f"Not official. {because}")

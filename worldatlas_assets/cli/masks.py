@@ -84,7 +84,7 @@ def masks(
         warn(advice)
 
 
-def _prompt(text: str | None, boxes: list[str], points: list[str]) -> "Prompt | None":
+def _prompt(text: str | None, boxes: list[str], points: list[str]) -> Prompt | None:
     if text is not None and not text.strip("; "):
         raise SettingsError("--text is empty. Name what moves, such as 'a brown horse'.")
     corners = tuple(coordinates(box, "--box", "X0,Y0,X1,Y1") for box in boxes)
@@ -97,8 +97,8 @@ def _prompt(text: str | None, boxes: list[str], points: list[str]) -> "Prompt | 
 
 
 def _choose(
-    canvases: "list[Canvas]", cases: list[str] | None, suites: list[str] | None, models: list[str] | None
-) -> "list[Canvas]":
+    canvases: list[Canvas], cases: list[str] | None, suites: list[str] | None, models: list[str] | None
+) -> list[Canvas]:
     for kind, wanted, name_of in (
         ("suite", suites, attrgetter("case.suite")),
         ("case", cases, attrgetter("case.sample_id")),
@@ -111,7 +111,7 @@ def _choose(
     return canvases
 
 
-def _update(maker: "Maker", canvas: "Canvas", prompt: "Prompt | None", as_json: bool) -> dict[str, Any]:
+def _update(maker: Maker, canvas: Canvas, prompt: Prompt | None, as_json: bool) -> dict[str, Any]:
     try:
         status = maker.update(canvas, prompt)
         files = [] if status == Done.NO_SUBJECT else canvas.held().files
@@ -138,13 +138,13 @@ def _update(maker: "Maker", canvas: "Canvas", prompt: "Prompt | None", as_json: 
     return row
 
 
-def _fetch(name: str) -> "WeightFile":
+def _fetch(name: str) -> WeightFile:
     if not locate(name):
         pull_with_progress([name])
     return pull(name)
 
 
-def _serve(canvases: "list[Canvas]", maker: "Maker", port: int | None) -> None:
+def _serve(canvases: list[Canvas], maker: Maker, port: int | None) -> None:
     from worldatlas_assets.masking.editor import Editor, Server
 
     with Server(Editor(canvases, maker), free_port(port, 8601)) as server, suppress(KeyboardInterrupt):

@@ -87,7 +87,7 @@ def score(
         raise CannotRun(f"Nothing was scored. {scores[0][1].message}")
 
 
-def _format(path: Path) -> "VideoFormat | None":
+def _format(path: Path) -> VideoFormat | None:
     with suppress(Unscored, OSError, MemoryError):
         return open_video(path).format
     return None

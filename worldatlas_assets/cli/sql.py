@@ -47,7 +47,7 @@ def sql(
                     )
                 nested = [str(column[1]) == "JSON" for column in result.description]
                 for row in stream(result):
-                    emit(dict(zip(headers, map(_json_value, row, nested), strict=True)))
+                    emit(dict(zip(headers, map(_json_value, row, nested, strict=True), strict=True)))
                 return
             if as_csv:
                 write_csv(sys.stdout, headers, stream(result))

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def join(address: str, device: str) -> Iterator["Cluster"]:
+def join(address: str, device: str) -> Iterator[Cluster]:
     try:
         client = Client(address, set_as_default=False, timeout=10)
     except (OSError, ValueError) as error:

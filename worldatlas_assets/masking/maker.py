@@ -103,13 +103,13 @@ class Maker:
         return file
 
     @cached_property
-    def _detector(self) -> "Detector":
+    def _detector(self) -> Detector:
         from metric_impl.networks.detector import Detector
 
         return Detector(self._weights(DETECTOR).path, resolve_device(self._device))
 
     @cached_property
-    def _segmenter(self) -> "Sam2Segmenter":
+    def _segmenter(self) -> Sam2Segmenter:
         from metric_impl.networks.sam2 import Sam2Segmenter
 
         parameters = MaskParameters(network=self._sam, image_size=1024)

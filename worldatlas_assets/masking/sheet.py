@@ -65,7 +65,7 @@ def _tile(canvas: Canvas) -> Image.Image:
             ImageOps.pad(_overlay(Image.fromarray(canvas.picture()), instances), (TILE, TILE), color=GROUND)
         )
         note = _note(canvas, instances)
-    except (Unscored, OSError):
+    except Unscored, OSError:
         note = "cannot be read"
     draw, font = ImageDraw.Draw(tile), ImageFont.load_default(14)
     draw.text((0, TILE + 4), printable(canvas.title), "white", font)

@@ -27,7 +27,7 @@ class Pair(NamedTuple):
     flags: dict[str, list[str] | None]
 
     @classmethod
-    def load(cls, records: Records, row: Row, metric: GridMetric) -> "Pair":
+    def load(cls, records: Records, row: Row, metric: GridMetric) -> Pair:
         case = {"suite": row["suite"], "sample_id": row["sample_id"]}
         entries = {side: (row[f"{side}_model"], row[f"{side}_seed"]) for side in SIDES}
         videos = records.videos(**case)

@@ -38,7 +38,7 @@ class Matchup:
     lacking: int
     opponent_lacking: int
 
-    def mirrored(self) -> "Matchup":
+    def mirrored(self) -> Matchup:
         def negated(number: float | None) -> float | None:
             return None if number is None else 0.0 - number
 

@@ -169,7 +169,7 @@ class Migration:
                 return connection.sql(query, params=list(values)).to_arrow_table()
         except Locked:
             raise
-        except (CannotRun, duckdb.Error):
+        except CannotRun, duckdb.Error:
             return pa.table({})
 
 

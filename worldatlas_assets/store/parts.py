@@ -56,12 +56,12 @@ class PartStore:
     def receipt(self, cell: Cell, recipe_fingerprint: str) -> Receipt | None:
         return Receipt.load(self.receipt_path(cell, recipe_fingerprint))
 
-    def read(self, part: str, columns: list[str] | None = None) -> "pa.Table":
+    def read(self, part: str, columns: list[str] | None = None) -> pa.Table:
         import pyarrow.parquet as pq
 
         return pq.ParquetFile(self.path(part)).read(columns, use_threads=False)
 
-    def put(self, table: "pa.Table") -> str:
+    def put(self, table: pa.Table) -> str:
         import pyarrow as pa
         import pyarrow.parquet as pq
 

@@ -21,7 +21,7 @@ class StoredRecord(BaseModel):
         """None when the file is absent or damaged."""
         try:
             return cls.model_validate_json(path.read_bytes())
-        except (FileNotFoundError, ValidationError):
+        except FileNotFoundError, ValidationError:
             return None
 
     @classmethod

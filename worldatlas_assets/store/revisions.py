@@ -106,7 +106,7 @@ class Revision(StoredRecord):
         for videos in self.videos:
             videos.part = parts.get(videos.part, videos.part)
 
-    def ranks_as(self, other: "Revision") -> bool:
+    def ranks_as(self, other: Revision) -> bool:
         ours, theirs = ({v.model: v.read_as for v in each.videos if v.read_as} for each in (self, other))
         return ours == theirs and all(
             getattr(self, key) == getattr(other, key) for key in ("cells", "cases", "references", "counted")

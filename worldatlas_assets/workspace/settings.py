@@ -79,7 +79,7 @@ class Workspace:
     protocol: Protocol
 
     @classmethod
-    def open(cls, root: Path) -> "Workspace":
+    def open(cls, root: Path) -> Workspace:
         path = root / SETTINGS_FILE
         values = read_toml(path)
         if not values:
@@ -92,7 +92,7 @@ class Workspace:
     @classmethod
     def draft(
         cls, root: Path, manifest: Path | None, predictions: Path | None, protocol: str, **settings: Any
-    ) -> "Workspace":
+    ) -> Workspace:
         """A new workspace that is not on disk yet, so that its inputs can be checked first."""
         root = root.expanduser().resolve()
         if (root / SETTINGS_FILE).exists():
@@ -114,7 +114,7 @@ class Workspace:
         return cls._from(root, {"protocol": protocol, **values, **settings})
 
     @classmethod
-    def _from(cls, root: Path, values: dict[str, Any]) -> "Workspace":
+    def _from(cls, root: Path, values: dict[str, Any]) -> Workspace:
         if isinstance(version := values.get("format"), int) and version > FORMAT_VERSION:
             raise SettingsError(f"format {version} comes from a newer WorldAtlas. Upgrade to open it.")
         require_known("setting", values, Settings.model_fields)
@@ -149,7 +149,7 @@ class Workspace:
         text = TEMPLATE.substitute(format=FORMAT_VERSION, paths="\n".join(lines), protocol=protocol)
         write_file(self.root / SETTINGS_FILE, text)
 
-    def changed(self, **settings: Any) -> "Workspace":
+    def changed(self, **settings: Any) -> Workspace:
         """In memory only."""
         return replace(self, settings=self.settings.model_copy(update=settings))
 

@@ -3,14 +3,13 @@
 import traceback
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from itertools import count
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-T = TypeVar("T")
-Consumer = Generator[None, None, T]
+type Consumer[T] = Generator[None, None, T]
 """Yields once for each item that it takes from its streams, and returns its result."""
 
 
-class Shared(Generic[T]):
+class Shared[T]:
     """Every reader gets the same items, each computed once, and then the same exception if there is one.
 
     `itertools.tee` would hold dozens of frames, and a whole clip once one of its readers has failed.
@@ -46,11 +45,11 @@ class Lockstep:
     def __init__(self) -> None:
         self._streams: list[Shared[Any]] = []
 
-    def share(self, source: Iterable[T]) -> Shared[T]:
+    def share[T](self, source: Iterable[T]) -> Shared[T]:
         self._streams.append(stream := Shared(source))
         return stream
 
-    def run(self, consumers: Mapping[str, Consumer[T]]) -> dict[str, T | Exception]:
+    def run[T](self, consumers: Mapping[str, Consumer[T]]) -> dict[str, T | Exception]:
         """Each consumer's result, or the exception that ended it while the others went on."""
         results: dict[str, T | Exception] = {}
         for step in count():

@@ -10,7 +10,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 from metric_impl.devices import check_device, resolve_device
 from metric_impl.errors import CannotRun, SettingsError
@@ -21,8 +21,6 @@ from metric_impl.verify.bench.report import Row, row_of, total
 from metric_impl.verify.reference.source import REPOSITORIES
 from metric_impl.weights.checkpoints import locate
 from metric_impl.weights.containers import write_generated
-
-Result = TypeVar("Result")
 
 
 def check_setup(networks: Sequence[str], protocol: Protocol, device: str, reference: Path | None) -> None:
@@ -77,7 +75,7 @@ def _run(order: worker.Order, **changes: str) -> worker.Run:
     return _in_fresh_process(worker.run, replace(order, protocol=protocol), monotonic())
 
 
-def _in_fresh_process(function: Callable[..., Result], *arguments: Any) -> Result:
+def _in_fresh_process[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     # A child's peak memory starts at its parent's, so nothing heavy may run in this process.
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         try:

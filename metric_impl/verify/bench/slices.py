@@ -5,14 +5,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from statistics import fmean
 from time import perf_counter
-from typing import Generic, TypeVar
-
-Input = TypeVar("Input")
-Output = TypeVar("Output")
 
 
 @dataclass
-class Slice(Generic[Input, Output]):
+class Slice[Input, Output]:
     """Computes the first `size` outputs, and repeats the last of them in place of the others.
 
     The code around the network still sees a whole clip, so its cost is measured, never scaled.
