@@ -147,7 +147,7 @@ def _rule_out_decoder(path: Path, owed: int, pixels: int) -> None:
 def _demuxing(path: Path, demuxer: str | None) -> Iterator[InputContainer]:
     with _plain_name(path) as name:
         try:
-            with av.open(name, "r", demuxer, metadata_errors="replace") as container:
+            with av.open(name, "r", demuxer) as container:
                 yield container
         except av.FFmpegError as error:
             # EAGAIN: no memory for another thread.

@@ -99,7 +99,7 @@ def copy_pictures(source: Path, target: Path) -> None:
     with (
         replacing(target) as temporary,
         source.open("rb") as file,
-        av.open(file, "r", "mov", metadata_errors="replace") as old,
+        av.open(file, "r", "mov") as old,
         av.open(str(temporary.absolute()), "w", "mp4", container_options={"movflags": "faststart"}) as new,
     ):
         stream = new.add_stream_from_template(old.streams.video[0])
@@ -125,7 +125,7 @@ def _plays_as_it_is(path: Path) -> bool:
     if path.suffix.lower() != ".mp4" or not path.is_file() or path.stat().st_size > MAX_DIRECT_BYTES:
         return False
     try:
-        with path.open("rb") as file, av.open(file, "r", "mov", metadata_errors="replace") as container:
+        with path.open("rb") as file, av.open(file, "r", "mov") as container:
             if len(container.streams.video) != 1:
                 return False
             stream = container.streams.video[0]
