@@ -27,7 +27,7 @@ def bay(canvas: Canvas, rng: Generator) -> None:
     canvas.fill(box(LEFT, 160, RIGHT, BOTTOM), "#f2a08c #6b5a9e #2b3a78 #1a2755")
     for depth in np.sort(rng.random(520)) ** 1.4:
         along, length = rng.uniform(LEFT, RIGHT), (3 + 13 * depth) * rng.uniform(0.6, 1.4)
-        colour = rng.choice(["#ffc2a6", "#8fa4e0", "#1d2a60"])
+        colour = str(rng.choice(["#ffc2a6", "#8fa4e0", "#1d2a60"]))
         canvas.fill(ellipse(along, 162 + 150 * depth, length, 0.3 + 0.8 * depth), colour, 0.4)
     for depth in rng.random(70) ** 1.5:
         glint = ellipse(300 + rng.normal(0, 9 + 20 * depth), 162 + 90 * depth, rng.uniform(4, 13), 0.6)
@@ -57,7 +57,7 @@ def reef(canvas: Canvas, rng: Generator) -> None:
     _kelp(canvas, rng, _ridge(canvas, rng, 205, 20, "#146b9c #0f4a80"), 26, 85, "#1a8aa6 #14679a")
     _kelp(canvas, rng, _ridge(canvas, rng, 238, 12, "#0d4276 #0a2c5a"), 16, 70, "#3cc9a0 #0e5a78")
     for x in np.linspace(-20, 500, 11) + rng.normal(0, 12, 11):
-        colour = rng.choice(["#ff7f9c", "#ffb46b", "#b98cf2"])
+        colour = str(rng.choice(["#ff7f9c", "#ffb46b", "#b98cf2"]))
         _coral(canvas.at(x, 268, rng.uniform(0.7, 1.25)), rng, colour, depth=4)
     _ridge(canvas, rng, 263, 6, "#0a2248")
 
@@ -73,7 +73,7 @@ def desert(canvas: Canvas, rng: Generator) -> None:
     _ridge(canvas, rng, 182, 4, "#f0b072 #dd8450 #b85a3c")
     for x, depth in rng.uniform((LEFT, 0), (RIGHT, 1), (260, 2)):
         stone = ellipse(x, 188 + 125 * depth, 1 + 3 * depth, 0.5 + 1.2 * depth)
-        canvas.fill(stone, rng.choice(["#a8543a", "#ffd9a0", "#8a7d45"]), 0.6)
+        canvas.fill(stone, str(rng.choice(["#a8543a", "#ffd9a0", "#8a7d45"])), 0.6)
     canvas.fill(box(LEFT, 208, RIGHT, 237), "#6b5560 #4d3f52")
     for x in range(LEFT, RIGHT, 36):
         canvas.fill(box(x, 228, x + 17, 229.5), "#ffe2a1")
@@ -98,7 +98,7 @@ def meadow(canvas: Canvas, rng: Generator) -> None:
         if rng.random() < 0.55:
             angles = np.linspace(0, 2 * np.pi, 60)
             petals = (3 + 2 * np.abs(np.sin(3 * angles))) * [np.cos(angles), np.sin(angles)]
-            plant.fill(petals.T - (0, 16), rng.choice(["#ffffff", "#ffffff", "#ff8fa8", "#ffe27a"]))
+            plant.fill(petals.T - (0, 16), str(rng.choice(["#ffffff", "#ffffff", "#ff8fa8", "#ffe27a"])))
             plant.fill(ellipse(0, -16, 1.5), "#e8962e")
 
 
