@@ -62,17 +62,19 @@ def describe_device(name: str = "auto") -> str:
     device = resolve_device(name)
     if device == "cpu":
         threads = torch.get_num_threads()
-        return f"cpu ({threads} thread{'s' * (threads > 1)}, {torch.backends.cpu.get_cpu_capability()})"
+        return f"cpu ({threads} thread{'s' * (threads > 1)})"
     gpu = torch.cuda.get_device_properties(device)
     return f"{device} ({gpu.name}, {gpu.total_memory / 2**30:.0f} GB)"
 
 
 def describe_software() -> str:
     """The system and the libraries that decide a score, with no path and no name of a host or user."""
+    import torch
+
     deciding = re.compile(r"torch|jax(lib|.cuda\d+.plugin)?|nvidia.(cublas|cudnn).*|numba|numpy|opencv.*|av")
     versions = sorted({f"{d.name} {d.version}" for d in distributions() if deciding.fullmatch(d.name)})
-    system = f"{platform.system()} {platform.machine()}, Python {platform.python_version()}"
-    return f"WorldAtlas {__version__} on {system}, with {', '.join(versions)}"
+    system = f"{platform.system()} {platform.machine()} ({torch.backends.cpu.get_cpu_capability()})"
+    return f"WorldAtlas {__version__} on {system}, Python {platform.python_version()}, {', '.join(versions)}"
 
 
 def why_no_gpu(index: int = 0) -> str | None:

@@ -89,11 +89,11 @@ def _read_packets(path: Path, demuxer: str) -> _Packets:
     times: list[float | None] = []
     pictures, start, last = 0, None, (-math.inf, 0)
     with _demuxing(path, demuxer) as container:
-        if not container.streams.video or container.streams.video[0].codec_context is None:
+        if not container.streams.video or container.streams.video[0].cctx is None:
             raise Failed(UNREADABLE, f"{path} has no video track in a known codec. {REENCODE}")
         stream = container.streams.video[0]
-        check_frame_size(path, stream.width, stream.height)
-        codec = stream.codec.canonical_name
+        check_frame_size(path, stream.cctx.width, stream.cctx.height)
+        codec = stream.cctx.codec.canonical_name
         regular = demuxer in ("mov", "matroska") and codec in _ONE_FRAME_A_PACKET
         for packet in container.demux(stream):
             if packet.is_corrupt:
@@ -111,7 +111,7 @@ def _read_packets(path: Path, demuxer: str) -> _Packets:
                 pictures += _pictures_in(codec, packet)
                 check_length(path, len(times))
         aspect = float(stream.sample_aspect_ratio or 1)
-        end, pixels = float(sum(last) * (stream.time_base or 0)), stream.width * stream.height
+        end, pixels = float(sum(last) * (stream.time_base or 0)), stream.cctx.width * stream.cctx.height
         return _Packets(times, end, min(pictures, len(times)), regular and bool(times), pixels, aspect)
 
 

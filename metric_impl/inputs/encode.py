@@ -40,12 +40,12 @@ def write_h264(
         av.open(str(temporary.absolute()), "w", "mp4", container_options={"movflags": "faststart"}) as file,
     ):
         stream = file.add_stream("libx264", Fraction(fps).limit_denominator(1001))
-        stream.width, stream.height = width + width % 2, height + height % 2
-        stream.pix_fmt = "yuv420p"
-        stream.options = {"crf": str(crf), "preset": "veryfast", **_REPEATABLE, **_COLOURS}
+        stream.cctx.width, stream.cctx.height = width + width % 2, height + height % 2
+        stream.cctx.pix_fmt = "yuv420p"
+        stream.cctx.options = {"crf": str(crf), "preset": "veryfast", **_REPEATABLE, **_COLOURS}
         if times:
             # With reordered frames, players disagree about when the first is shown.
-            stream.codec_context.time_base, stream.codec_context.max_b_frames = _CLOCK, 0
+            stream.cctx.time_base, stream.cctx.max_b_frames = _CLOCK, 0
         for index, pixels in enumerate(chain([first], remaining)):
             frame = av.VideoFrame.from_ndarray(np.pad(pixels, padding, "edge"), "rgb24")
             if times:

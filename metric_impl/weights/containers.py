@@ -101,8 +101,7 @@ def _cause(error: Exception) -> str:
     # torch's own message goes on to recommend an unsafe load.
     if refused := re.search(r"GLOBAL (\S+)", str(error)):
         return f"it refers to {refused[1]}, which is refused because it could run code"
-    first_sentence = re.split(r"\. |\n", str(error), maxsplit=1)[0]
-    return f"it is damaged or of another kind ({type(error).__name__}: {first_sentence})"
+    return f"it is damaged or of another kind ({type(error).__name__})"
 
 
 def _read_npz(path: Path) -> Stored:

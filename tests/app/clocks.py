@@ -34,10 +34,10 @@ def picture(seconds):
 def encode(path, codec, times, start=0, pixel_aspect=None):
     with av.open(path, "w") as file:
         stream = file.add_stream(codec, 4)
-        stream.width, stream.height, stream.pix_fmt = 64, 48, "yuv420p"
-        stream.codec_context.time_base = tick = Fraction(1, 1000)
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = 64, 48, "yuv420p"
+        stream.cctx.time_base = tick = Fraction(1, 1000)
         if pixel_aspect:
-            stream.codec_context.sample_aspect_ratio = pixel_aspect
+            stream.cctx.sample_aspect_ratio = pixel_aspect
         for seconds in times:
             frame = av.VideoFrame.from_ndarray(picture(seconds), "rgb24")
             frame.pts, frame.time_base = round((start + seconds) / tick), tick

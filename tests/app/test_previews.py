@@ -24,7 +24,7 @@ def test_h264_is_served_as_it_is_and_the_rest_is_encoded_once(previews, tmp_path
     preview = previews.playable(mp4v)
     with av.open(preview) as container:
         stream = container.streams.video[0]
-        assert (stream.codec_context.name, stream.frames) == ("h264", mp4v["frames"])
+        assert (stream.cctx.name, stream.frames) == ("h264", mp4v["frames"])
     inode = preview.stat().st_ino
     assert previews.playable(mp4v).stat().st_ino == inode
 
@@ -62,7 +62,7 @@ def test_changed_and_removed_videos_are_refused(previews, tmp_path):
 def test_a_copy_keeps_the_pictures_and_their_rotation(tmp_path):
     with av.open(tmp_path / "turned.mp4", "w") as file:
         stream = file.add_stream("libx264", 8)
-        stream.width, stream.height = 64, 48
+        stream.cctx.width, stream.cctx.height = 64, 48
         stream.set_display_rotation(90)
         for frame in (*(av.VideoFrame.from_ndarray(pixels) for pixels in frames(8)), None):
             file.mux(stream.encode(frame))

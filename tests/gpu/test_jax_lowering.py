@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 from jax.experimental.topologies import get_topology_desc
-from jax.sharding import SingleDeviceSharding
+from jax.sharding import make_single_device_sharding
 
 from benchmarks.operators import shapes_only
 from metric_impl.kernels.chunks import GPU_CHUNKS
@@ -99,7 +99,7 @@ def test_all_of_them_compile_and_leave_two_thirds_of_24_gb_free(monkeypatch, car
     def placed(value):
         if not hasattr(value, "shape"):
             return value
-        return jax.ShapeDtypeStruct(value.shape, value.dtype, sharding=SingleDeviceSharding(device))
+        return jax.ShapeDtypeStruct(value.shape, value.dtype, sharding=make_single_device_sharding(device))
 
     gigabytes = {}
     for name, (function, arguments) in calls(monkeypatch, frames).items():

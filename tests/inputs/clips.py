@@ -49,8 +49,8 @@ def write_clip(
         av.open(Pipe(file) if piped else file, "w", muxer, container_options=options) as container,
     ):
         stream = container.add_stream(codec, Fraction(fps), codec_options)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pixels
+        stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
+        stream.cctx.pix_fmt = pixels
         if rotation:
             stream.set_display_rotation(rotation)
         if audio_seconds:

@@ -172,6 +172,16 @@ def test_each_setting_is_in_the_keys_that_it_decides(mixed):
     assert [len(set(stage)) for stage in zip(*found, strict=True)] == [5, 7]
 
 
+def test_evidence_from_before_the_check_of_both_ends_is_not_reused(mixed, monkeypatch):
+    def keys():
+        planner = Planner(mixed.root)
+        return [planner.keys.all(Partition("plain", "default"), stage) for stage in ("speed", "salience")]
+
+    today = keys()
+    monkeypatch.setattr("worldatlas_assets.planning.keys._on_clip", lambda entry: False)
+    assert [old == new for old, new in zip(keys(), today, strict=True)] == [True, False]
+
+
 def test_own_masks_are_made_on_the_first_frame_that_is_read(mixed, monkeypatch):
     monkeypatch.setattr(Maker, "instances", bright_things)
     key = LINES[WORDS].rpartition(".")[0]

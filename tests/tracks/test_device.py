@@ -42,5 +42,5 @@ def test_our_own_processes_open_one_device_and_share_compiled_code(tmp_path):
 def test_a_host_is_left_alone_and_a_gpu_that_jax_lacks_gives_one_warning(tmp_path):
     state, stderr = claim("cuda:1", "a host's", tmp_path)
     assert state == {"name": "cpu", "platform": "cpu", "changed": {}, "reused": False}
-    assert stderr.count("worldatlas[cuda]") == 1
+    assert stderr.count('".[cuda]"') == 1
     assert not list(tmp_path.iterdir())

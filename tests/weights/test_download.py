@@ -80,6 +80,7 @@ def server(monkeypatch, tmp_path):
         "HUGGINGFACE_CO_URL_TEMPLATE": address + "/{repo_id}/resolve/{revision}/{filename}",
         "AGENT_HARNESSES_PATH": str(tmp_path / "registry.json"),
         "HF_HUB_OFFLINE": False,
+        "HF_HUB_ETAG_TIMEOUT": 10,
         "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
         "HF_HUB_DISABLE_TELEMETRY": True,
     }
@@ -215,6 +216,7 @@ def test_a_workspaces_plug_in_brings_its_checkpoint(server, cli, tmp_path, monke
 
 def test_the_mirror_is_taken_from_the_environment_and_held_to_the_real_file(server, tmp_path):
     settings = {"HF_ENDPOINT": server.address, "HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
+    settings["HF_HUB_ETAG_TIMEOUT"] = "10"
     settings |= dict.fromkeys(("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME"), str(tmp_path))
     code = "from metric_impl.weights.download import pull; pull('sam2_tiny')"
     result = subprocess.run(

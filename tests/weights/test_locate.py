@@ -127,7 +127,7 @@ def test_generated_weights_cannot_be_pinned_in_any_container(folder, tmp_path, c
     assert not locate("sea_raft").published
 
     write_tensors({name: -values for name, values in tensors.items()}, path)
-    assert "failed its check" in cli("weights", "pin", "sea_raft").stderr
+    assert "has not passed its check" in cli("weights", "pin", "sea_raft").stderr
     assert not locate("sea_raft").published
 
 

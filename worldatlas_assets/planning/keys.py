@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from metric_impl.errors import Failed, NotApplicable, Unscored
 from metric_impl.files import fingerprint
+from metric_impl.inputs.names import IMAGE_SUFFIXES
 from metric_impl.passes.base import Input
 from metric_impl.recipe import Recipe
 from worldatlas_assets.catalog import Catalog, Entry, Partition
@@ -102,7 +103,7 @@ class Keys:
                     "missing_column", f"The case has no {name}. Fill in that column of the manifest."
                 )
             parts.append(fingerprint(name, value))
-        if read_as.starts_from == "input_end" and (reading.masks or reading.input_image):
+        if (reading.masks or reading.input_image) and (read_as.starts_from == "input_end" or _on_clip(entry)):
             parts.append(read_as.starts_from)
         if read_as.true_fps:
             parts.append(f"true_fps {read_as.true_fps}")
@@ -114,3 +115,9 @@ class Keys:
         if (declared := f"{entry.geometry}{entry.verify}") not in self._alignments:
             self._alignments[declared] = fingerprint(entry.geometry, entry.verify)
         return self._alignments[declared]
+
+
+def _on_clip(entry: Entry) -> bool:
+    """Only a clip has two ends. Evidence that does not name one was never checked against the other."""
+    path = entry.case.input_path if entry.read_as.starts_from != "text" else None
+    return path is not None and not path.lower().endswith(IMAGE_SUFFIXES)

@@ -129,7 +129,7 @@ def _plays_as_it_is(path: Path) -> bool:
             if len(container.streams.video) != 1:
                 return False
             stream = container.streams.video[0]
-            codec = stream.codec_context
+            codec = stream.cctx
             usual = codec is not None and (codec.name, codec.pix_fmt) == ("h264", "yuv420p")
             # Sound that outlasts the picture would set the player's clock.
             lasts = (container.duration or 0) / av.time_base - (stream.duration or 0) * (
