@@ -101,7 +101,9 @@ def _cause(error: Exception) -> str:
     # torch's own message goes on to recommend an unsafe load.
     if refused := re.search(r"GLOBAL (\S+)", str(error)):
         return f"it refers to {refused[1]}, which is refused because it could run code"
-    return f"it is damaged or of another kind ({type(error).__name__})"
+    first_sentence = re.split(r"\. |\n", str(error), maxsplit=1)[0]
+    detail = first_sentence if isinstance(error, ValueError) else type(error).__name__
+    return f"it is damaged or of another kind ({detail})"
 
 
 def _read_npz(path: Path) -> Stored:

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -198,3 +200,9 @@ def test_the_networks_mask_what_a_phrase_names(studio, sam2_tiny):
     assert [covers(file, name) for file, name in zip(row["files"], ("blue", "red"), strict=True)] == [
         True
     ] * 2
+
+
+def test_a_command_that_loaded_the_detector_exits_quietly():
+    code = "import metric_impl.networks.detector; from worldatlas_assets.cli import main; main()"
+    result = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")

@@ -91,5 +91,6 @@ def main() -> None:
         logging.getLogger(package).addHandler(log)
         logging.getLogger(package).propagate = False
     # Looking for cycles among all that is about to go anyway would take seconds.
-    atexit.register(gc.freeze)
+    # Triton, which transformers imports, would report what is left as a page of leaks.
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
     cli(prog_name="worldatlas")
