@@ -18,7 +18,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from metric_impl.inputs.masks import Prompts
 from metric_impl.inputs.memory import video_of
-from metric_impl.kernels import launches
 from metric_impl.networks.chronometer import Chronometer
 from metric_impl.networks.folding import Weights
 from metric_impl.networks.sam2 import Sam2Tracker, model
@@ -78,7 +77,6 @@ def fake_cuda():
             (FakeTensor, "tolist", lambda tensor: to_numpy(tensor.cpu()).tolist()),
             (torch.Tensor, "pin_memory", pin),
             (torch.nn.Module, "to", move),
-            (launches, "can_compile", False),
             (torch.cuda, "is_available", lambda: True),
             (torch.cuda, "_lazy_init", lambda: None),
             (torch.cuda, "get_device_capability", lambda _=None: (9, 0)),

@@ -7,30 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from metric_impl.kernels.launches import fused
 from metric_impl.kernels.layers import linear
 
 GROUPS = 32
 EPSILON = 1e-6
-
-
-@fused
-def _activated(x: Tensor, scale: Tensor, shift: Tensor, operands: torch.dtype) -> Tensor:
-    return F.silu(torch.addcmul(shift, x, scale), inplace=True).to(operands)
-
-
-@fused
-def _biased(y: Tensor, bias: Tensor) -> Tensor:
-    return y + bias
-
-
-@fused
-def _add_biased(x: Tensor, y: Tensor, bias: Tensor) -> Tensor:
-    return x.add_(y).add_(bias)
-
-
-def _rows(x: Tensor) -> Tensor:
-    return x.flatten(0, -2)
 
 
 class Layers:
@@ -65,33 +45,35 @@ class Layers:
         return layer(x)
 
     def convolve(self, name: str, x: Tensor, stride: int = 1, padding: int = 1) -> Tensor:
-        """A 1 × 3 × 3 convolution, into float32."""
+        """A 1 × 3 × 3 convolution."""
         weight, bias = self.affine(name)
-        y = F.conv2d(x.flatten(0, 1).movedim(-1, 1), weight[:, :, 0].to(x.dtype), None, stride, padding)
-        return _biased(_rows(y.movedim(1, -1)), bias).view(*x.shape[:2], *y.shape[2:], -1)
+        y = F.conv2d(
+            x.flatten(0, 1).movedim(-1, 1), weight[:, :, 0].to(x.dtype), bias.to(x.dtype), stride, padding
+        )
+        return y.movedim(1, -1).contiguous().view(*x.shape[:2], *y.shape[2:], -1)
 
     def spatial(self, norm: str, name: str, x: Tensor) -> Tensor:
         """GroupNorm, SiLU and a 1 × 3 × 3 convolution. The next call may overwrite the result."""
-        return self.convolve(name, self._activate(norm, x))
+        return self.convolve(name, self._activate(norm, x)).float()
 
     def mix(self, name: str, x: Tensor) -> Tensor:
         """Adds GroupNorm, SiLU and a 3 × 3 × 3 convolution of `x` to it, in place."""
-        weight, bias = self.affine(f"{name}.conv")
-        y = F.conv3d(self._activate(f"{name}.norm", x).movedim(-1, 1), weight.to(self.operands), padding=1)
-        return _add_biased(_rows(x), _rows(y.movedim(1, -1)), bias).view(x.shape)
+        weight, bias = (term.to(self.operands) for term in self.affine(f"{name}.conv"))
+        activated = self._activate(f"{name}.norm", x).movedim(-1, 1)
+        return x.add_(F.conv3d(activated, weight, bias, padding=1).movedim(1, -1))
 
     def _activate(self, norm: str, x: Tensor) -> Tensor:
-        scale, shift = (term[:, None] for term in self.scale_and_shift(norm, x))
-        return _activated(x.flatten(1, 3), scale, shift, self.operands).view(x.shape)
+        return F.silu(self.normalise(norm, x, self.operands), inplace=True)
 
     def moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and the mean square of each window's channels, in float64."""
         variance, mean = torch.var_mean(x.flatten(1, 3), dim=1, correction=0)
         return mean.double(), variance + mean.double().square()
 
-    def normalise(self, name: str, x: Tensor) -> Tensor:
+    def normalise(self, name: str, x: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+        """Scales, shifts and narrows in one pass."""
         scale, shift = (term[:, None, None, None] for term in self.scale_and_shift(name, x))
-        return torch.addcmul(shift, x, scale)
+        return torch.addcmul(shift, x, scale, out=torch.empty_like(x, dtype=dtype))
 
     def scale_and_shift(self, name: str, x: Tensor) -> tuple[Tensor, Tensor]:
         """GroupNorm over each whole window. PyTorch's own would copy to channels-first on a GPU."""

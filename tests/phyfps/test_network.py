@@ -111,7 +111,7 @@ def test_the_gpus_half_precision_stays_close(plain, monkeypatch):
 
 
 def test_an_overflow_is_redone_once_and_remembered(plain, monkeypatch):
-    name, passes = "vae.encoder.down.0.block.0.conv1.weight", []
+    name, passes = "vae.encoder.down.0.block.0.conv1.bias", []
     monkeypatch.setitem(plain.layers.weights, name, plain.layers.weights[name] * 1e7)
     monkeypatch.setattr(plain, "batch_divisor", 16)
     exact = list(plain.log_fps(TINY[:2]))

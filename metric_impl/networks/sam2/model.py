@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from metric_impl.errors import CannotRun, explain
-from metric_impl.kernels.launches import Replayed
 from metric_impl.kernels.precision import operand_type
 from metric_impl.networks.folding import Weights
 from metric_impl.networks.interfaces import Frame
@@ -52,7 +51,6 @@ class Model(nn.Module):
         # The table's last row is the prompted frame's, which comes first in a bank.
         times = weights["memory_temporal_positional_encoding"][:, 0].roll(1, 0)
         self.memory_places = nn.Buffer((times + grid_sines(side, times.shape[2])).float())
-        self.replay_step = Replayed(self.step)
 
     def image(self, frame: Frame) -> Frame:
         # Meta resizes with Pillow's bicubic filter; any other visibly changes the masks.
@@ -82,13 +80,6 @@ class Model(nn.Module):
         logits = decoded.logits[best].masked_fill_((decoded.score <= 0)[:, None], ABSENT_LOGIT)
         return Tracked(logits, decoded.score, self._pointers(decoded.tokens[best], decoded.score))
 
-    def step(
-        self, fine: Tensor, middle: Tensor, grid: Tensor, memories: Tensor, places: Tensor
-    ) -> list[Tensor]:
-        """A tracked frame's results, and then its memory."""
-        result = self.tracked(Features(fine, middle, grid), memories, places)
-        return [*result, self.remember(grid, result.logits, result.scores)]
-
     def _decode(self, features: Features, grid: Tensor) -> Decoded:
         decoded: Decoded = self.decode(features, grid, self.prompts.no_point.expand(2, -1))
         return decoded
@@ -108,14 +99,10 @@ class Bank:
 
     def step(self, features: Features) -> Tracked:
         model = self._model
-        if self._frame:
-            # Until the bank is full, each frame has shapes of its own.
-            full = self._frame >= max(len(model.memory_places), model.config.max_object_pointers_in_encoder)
-            *parts, memory = (model.replay_step if full else model.step)(*features, *self._read())
-            result = Tracked(*parts)
-        else:
-            result = model.prompted(features, self._masks)
-            memory = model.remember(features.grid, result.logits, result.scores)
+        result = (
+            model.tracked(features, *self._read()) if self._frame else model.prompted(features, self._masks)
+        )
+        memory = model.remember(features.grid, result.logits, result.scores)
         _keep(self.memories, memory, len(model.memory_places))
         _keep(self.pointers, result.pointers, model.config.max_object_pointers_in_encoder)
         self._frame += 1

@@ -37,15 +37,9 @@ class Sam2Tracker:
         if (first := next(frames, None)) is None:
             return
         height, width, _ = first.shape
-        batches = self.batches(chain([first], frames), frame_count, prompts)
-        batch = next(batches, None)
-        while batch:
-            fetched = batch.logits.cpu().numpy()
-            masks = (positive_when_enlarged(logits, height, width) for logits in fetched)
-            if self.device == "cpu":
-                yield from masks
-            batch = next(batches, None)
-            yield from masks  # A GPU works on the next batch meanwhile.
+        for batch in self.batches(chain([first], frames), frame_count, prompts):
+            for logits in batch.logits.cpu().numpy():
+                yield positive_when_enlarged(logits, height, width)
 
     def batches(
         self, frames: Iterable[Frame], frame_count: int, prompts: Sequence[Mask]

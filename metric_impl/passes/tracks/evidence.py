@@ -1,7 +1,6 @@
 """Tracks points through a video and counts how many the autoencoder reconstructs."""
 
 import hashlib
-from functools import partial
 from itertools import islice
 
 import cv2
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 
 from metric_impl.errors import Failed
 from metric_impl.evidence import Evidence
-from metric_impl.inputs.read_ahead import map_frames
 from metric_impl.inputs.video import Video
 from metric_impl.networks.interfaces import Floats, Mask, TrackNetwork
 from metric_impl.networks.track_visibility import neither_is_likely
@@ -60,8 +58,10 @@ def measure_tracks(
 
 
 def read_frames(video: Video, limit: int) -> NDArray[np.uint8]:
-    shrink = partial(cv2.resize, dsize=(SIDE, SIDE), interpolation=cv2.INTER_AREA)
-    frames = list(map_frames(shrink, islice(video.frames(), limit), "cpu", cv2.getNumThreads()))
+    frames = [
+        cv2.resize(frame, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+        for frame in islice(video.frames(), limit)
+    ]
     if len(frames) < 2:
         raise Failed(
             "too_few_frames",
