@@ -147,6 +147,11 @@ def test_a_still_that_shimmers_is_flagged_as_frozen():
     assert speed_of(FAKES["Flicker"](film(seconds=0))).flags == ["frozen"]
 
 
+def test_a_still_that_settles_is_flagged_as_frozen():
+    clip = frozen(film(seconds=2))
+    assert "frozen" in speed_of(replace(clip, frames=[clip.frames[0] // 2, *clip.frames])).flags
+
+
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
 def test_the_last_frame_counts_for_as_long_as_it_stays(suffix, tmp_path):
     frames = pan(0.2, fps=12, seconds=5 / 12).frames

@@ -16,8 +16,8 @@ FROZEN = 0.002
 
 def speed(facts: SpeedFacts) -> Measurement:
     found = _over_time(facts, "speeds", facts["speeds"], {"picture": facts["picture"]})
-    # Thumbnails cannot tell a still that shimmers from motion.
-    unexplained = not (found.flags or facts.get("flags"))
+    # Thumbnails take a still that shimmers for motion, and one that settles for motion that stops.
+    unexplained = {*found.flags, *(facts.get("flags") or ())} <= {"freezes_part_way"}
     return found._replace(flags=("frozen",)) if found.raw < FROZEN and unexplained else found
 
 
