@@ -90,7 +90,7 @@ class Match:
         if view is not None:
             self.shifts = self.shifts + pull_back(_cells(view), self.shifts / CELL)
             self.textured = self.textured & _stays_in_view(self.shifts)
-        self.matched = np.count_nonzero(fit[self.textured] > _MATCHED) / max(1, self.textured.sum())
+        self.matched = float((fit[self.textured] > _MATCHED).sum()) / max(1, int(self.textured.sum()))
         fits, counts = (cv2.blur(each * self.textured, (5, 5)) for each in (fit, np.float32(1)))
         self.fit = (fits + 1e-3) / (counts + 1e-3)
 
@@ -184,7 +184,7 @@ def _correction(detail: Floats, error: Floats) -> Floats:
 
 
 def _stays_in_view(shifts: Floats) -> Mask:
-    rows, columns = np.indices(shifts.shape[:2], sparse=True)
+    rows, columns = np.arange(len(shifts))[:, None], np.arange(shifts.shape[1])
     x, y = columns + shifts[..., 0] / CELL, rows + shifts[..., 1] / CELL
     return np.asarray((x > -1) & (y > -1) & (x < columns.size) & (y < rows.size))
 

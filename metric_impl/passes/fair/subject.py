@@ -57,7 +57,7 @@ def _carried(tracked: dict[int, Mask], steps: Sequence[Step]) -> Iterator[Mask]:
     places = np.zeros((0, 2))
     for index, step in enumerate(steps):
         mask = np.zeros_like(step.textured)
-        places = np.argwhere(tracked[index]) if index in tracked else places
+        places = np.argwhere(tracked[index]).astype(float) if index in tracked else places
         places = places[((places > -0.5) & (places + 0.5 < mask.shape)).all(axis=1)]
         rows, columns = np.rint(places).astype(int).T
         mask[rows, columns] = True

@@ -58,7 +58,7 @@ class Speeds:
     def within(self, region: Mask) -> float:
         """A region moves if parts of it do, or most of it. One as small as a mark needs the second."""
         textured = region & self._textured
-        plain = max(0, int(_MIN_TEXTURED * region.sum()) + 1 - textured.sum())
+        plain = max(0, int(_MIN_TEXTURED * region.sum()) + 1 - int(textured.sum()))
         parts, most = (np.pad(each[textured], (0, plain)) for each in (self.cells, self._with_marks))
         return float(max(parts.mean(), np.median(most)))
 
