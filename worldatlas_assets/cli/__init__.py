@@ -92,5 +92,5 @@ def main() -> None:
         logging.getLogger(package).propagate = False
     # Looking for cycles among all that is about to go anyway would take seconds.
     # Triton, which transformers imports, would report what is left as a page of leaks.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())
     cli(prog_name="worldatlas")
