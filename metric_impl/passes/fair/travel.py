@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import cv2
@@ -71,7 +72,7 @@ def travel(steps: Sequence[Step]) -> Iterator[tuple[Speeds, Unearned | None]]:
     steps = [step.voided("nowhere") if _is_jump(seen, index) else step for index, step in enumerate(steps)]
     seconds = np.array([step.seconds for step in steps])
     ends = np.cumsum(spans := seconds.clip(max=_LONGEST_STEP))
-    times, reach = ends - spans / 2, min(_TRACK_SECONDS, ends[-1]) / 2
+    times, reach, margin = ends - spans / 2, _TRACK_SECONDS / 2, min(_TRACK_SECONDS, ends[-1]) / 2
     tremors = np.array(list(_tremors(steps, times)), np.complex64)[:, None, None]
 
     @lru_cache(maxsize=32)
@@ -80,12 +81,14 @@ def travel(steps: Sequence[Step]) -> Iterator[tuple[Speeds, Unearned | None]]:
 
     for index, time in enumerate(times):
         # Near an end of the clip the track keeps its length: half of one would not even out a shake.
-        weights = _hann((times - np.clip(time, reach, ends[-1] - reach)) / reach).astype(np.float32)
+        weights = _hann((times - np.clip(time, margin, ends[-1] - margin)) / reach).astype(np.float32)
         first, last = np.flatnonzero(weights)[[0, -1]]
         near, own = slice(first, last + 1), index - first
         fields = [field(each) for each in range(first, last + 1)]
         shifts, fits = _tracks(fields, own)
         legible = _legible([fit for _, fit in fields], [step.textured for step in steps[near]], weights[near])
+        # Between cuts that follow each other so closely, what matches is chance.
+        legible *= [why for why, _ in groupby(step.unearned for step in steps[near])].count("cut") < 2
         counted = Speeds(steps[index], legible * _counted(shifts - tremors[near], fits, weights[near], own))
         nowhere = max(counted.fastest(), STILL) < _NOWHERE * seen[index]
         yield counted, steps[index].unearned or ("nowhere" if nowhere else None)
