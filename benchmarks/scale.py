@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from multiprocessing import get_context
 from pathlib import Path
 from subprocess import PIPE, STDOUT
 
@@ -182,10 +183,10 @@ def add_model(root, name):
 
 def apart(function, *arguments):
     """In a child, or its memory would count as every later command's."""
-    if os.fork() == 0:
-        function(*arguments)
-        os._exit(0)
-    if os.wait()[1]:
+    child = get_context("spawn").Process(target=function, args=arguments)
+    child.start()
+    child.join()
+    if child.exitcode:
         sys.exit(f"{function.__name__} failed.")
 
 

@@ -166,6 +166,15 @@ def test_a_shaken_still_earns_next_to_nothing():
     assert speed_of(shaken(frozen(film(seconds=2)))).raw < 0.005
 
 
+@pytest.mark.parametrize(("fps", "seconds", "pixels"), [(12, 0.5, 16), (12, 1, 64), (12, 2, 64)])
+def test_random_shake_earns_little_in_short_clips_and_among_cuts(fps, seconds, pixels):
+    still = film(fps=fps, seconds=0)
+    for seed in range(8):
+        offsets = np.random.default_rng(seed).uniform(-pixels, pixels, (round(fps * seconds) + 1, 2))
+        frames = [shifted(still.frames[0], *offset) for offset in offsets * HEIGHT / 256]
+        assert speed_of(replace(still, frames=frames)).raw < 0.05, seed
+
+
 @pytest.mark.parametrize("ending", ["black", "still"])
 def test_time_without_motion_counts(ending):
     clip = pan(0.4)
