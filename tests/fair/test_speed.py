@@ -166,13 +166,12 @@ def test_a_shaken_still_earns_next_to_nothing():
     assert speed_of(shaken(frozen(film(seconds=2)))).raw < 0.005
 
 
-@pytest.mark.parametrize(("fps", "seconds", "pixels"), [(12, 0.5, 16), (12, 1, 64), (12, 2, 64)])
-def test_random_shake_earns_little_in_short_clips_and_among_cuts(fps, seconds, pixels):
-    still = film(fps=fps, seconds=0)
-    for seed in range(8):
-        offsets = np.random.default_rng(seed).uniform(-pixels, pixels, (round(fps * seconds) + 1, 2))
-        frames = [shifted(still.frames[0], *offset) for offset in offsets * HEIGHT / 256]
-        assert speed_of(replace(still, frames=frames)).raw < 0.05, seed
+@pytest.mark.parametrize(("count", "seed"), [(7, 2), (7, 10), (7, 12), (7, 15), (13, 15)])
+def test_chance_headway_in_a_short_clip_or_among_cuts_earns_nothing(count, seed):
+    """In these draws of a violent shake, a few steps happen to match and to point the same way."""
+    still = film(fps=12, seconds=0)
+    offsets = np.random.default_rng(seed).uniform(-96, 96, (count, 2)) * HEIGHT / 256
+    assert speed_of(replace(still, frames=[shifted(still.frames[0], *each) for each in offsets])).raw < 0.05
 
 
 @pytest.mark.parametrize("ending", ["black", "still"])
