@@ -18,7 +18,7 @@ demo: install
 
 test: install
 	-$(BIN)/worldatlas weights pull sam2_tiny sam2_base_plus owlvit
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 test-slow: install
 	-$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[cuda]"

@@ -95,3 +95,10 @@ def six_metric_workspace(tmp_path_factory, generated_checkpoints, sam2_tiny):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WORLDATLAS_WEIGHTS", str(generated_checkpoints))
         return score_six_metrics(tmp_path_factory.mktemp("six"))
+
+
+def pytest_collection_modifyitems(items):
+    """The long files go first, so that no core waits for one at the end."""
+    first = ("tracks", "orchestration", "masking", "phyfps", "weights", "motion", "library", "pipeline")
+    rank = {folder: place for place, folder in enumerate(first)}
+    items.sort(key=lambda item: rank.get(item.path.parent.name, len(first)))

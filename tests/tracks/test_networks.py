@@ -135,11 +135,13 @@ def bucketed(network):
     return network
 
 
+@pytest.mark.slow
 def test_padded_frames_and_chunks_change_nothing(bucketed):
     assert not failures(tracker_checks(bucketed))
     assert not failures(autoencoder_checks(bucketed, SHORT))
 
 
+@pytest.mark.slow
 def test_lengths_in_one_bucket_share_compiled_code(bucketed, frames, caplog):
     def compilations(length):
         caplog.clear()
